@@ -1,0 +1,1 @@
+"""The closed-form side: MLE, exact posterior, predictive and evidence."""

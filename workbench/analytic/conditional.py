@@ -1,0 +1,101 @@
+"""w given β, which is Gaussian (Bishop 3.49–3.51), and what integrating it out leaves of β."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from workbench.arrays import Array
+from workbench.linalg.coordinates import JointDiagonal, diagonalise
+from workbench.linalg.least_squares import LeastSquares, row_space
+
+_LOG_2PI = math.log(2 * math.pi)
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """w = centre + B·d, where the entries of d are independent given u = ln β.
+
+    With ρ = exp(u − u0), the exponent is β·RSS + ρ‖y − c∘d‖² + ‖q − W·d‖²: the rows' misfit, then
+    the prior's. Functions of u take an array of any shape, real or complex.
+    """
+
+    fit: LeastSquares
+    u0: float
+    centre: Array
+    axes: JointDiagonal
+    y: Array
+    q: Array
+    log_prior_constant: float
+
+    @property
+    def B(self) -> Array:
+        return self.axes.B
+
+    @cached_property
+    def _pull(self) -> Array:
+        return np.asarray(self.q @ self.axes.W)
+
+    def moments(self, u: Any) -> tuple[Array, Array]:
+        """The mean and the precision of d, along a new last axis."""
+        rho, c = np.exp(np.asarray(u) - self.u0)[..., None], self.axes.c
+        precision = rho * c**2 + self.axes.s**2
+        return (rho * c * self.y + self._pull) / precision, precision
+
+    def mean(self, u: Any) -> Array:
+        """m_N (Bishop 3.50), which is also the mode."""
+        return np.asarray(self.centre + self.moments(u)[0] @ self.B.T)
+
+    def marginals(self, A: Array, u: Array) -> tuple[Array, Array]:
+        """The means of A·(w − centre) and its variances, as len(u) × len(A)."""
+        (mean, precision), AB = self.moments(u), A @ self.B
+        return mean @ AB.T, (1 / precision) @ (AB * AB).T
+
+    def log_peak(self, u: Any) -> Array:
+        """ln p(t | w, β) + ln p(w) at the best w for each β."""
+        (mean, precision), axes = self.moments(u), self.axes
+        # y − c∘mean, in a form that does not cancel when β is large.
+        unfitted = (self.y * axes.s**2 - axes.c * self._pull) / precision
+        misfit = (
+            np.exp(u) * self.fit.rss
+            + np.exp(u - self.u0) * np.sum(unfitted**2, axis=-1)
+            + np.sum((self.q - mean @ axes.W.T) ** 2, axis=-1)
+        )
+        return np.asarray((self.fit.n * (u - _LOG_2PI) - misfit) / 2 + self.log_prior_constant)
+
+    def log_evidence(self, u: Any) -> Array:
+        """ln p(t | β) (Bishop 3.86). A flat prior counts as a density of 1."""
+        volume = np.sum(_LOG_2PI - np.log(self.moments(u)[1]), axis=-1) / 2 + self.axes.log_det
+        return np.asarray(self.log_peak(u) + volume)
+
+    def pivot(self, w: Array, u: Array) -> Array:
+        """(w − m_N)ᵀS_N⁻¹(w − m_N), which is χ² with M degrees of freedom under any prior."""
+        mean, precision = self.moments(u)
+        # Rows of B are scaled first, so that pivoting does not depend on the weights' units.
+        scale = np.linalg.norm(self.B, axis=1)
+        offsets = ((w - self.centre) / scale).reshape(-1, len(scale))
+        d = np.linalg.solve(self.B / scale[:, None], offsets.T).T.reshape(w.shape)
+        return np.asarray(np.sum(precision * (d - mean) ** 2, axis=-1))
+
+
+def condition(fit: LeastSquares, mean: Array, sd: Array, u0: float) -> Conditional:
+    """Join the rows with a normal prior, in coordinates that are white at β = exp(u0)."""
+    root_beta, m, proper = math.exp(u0 / 2), len(fit.w), np.isfinite(sd)
+    if not proper.any():
+        log_det = -float(np.sum(np.log(np.abs(fit.R.diagonal() * root_beta))))
+        zeros, no_rows = np.zeros(m), np.empty((0, m))
+        axes = JointDiagonal(fit.B / root_beta, np.eye(m), np.ones(m), no_rows, zeros, log_det)
+        return Conditional(fit, u0, fit.w, axes, zeros, np.empty(0), 0.0)
+
+    X, Y = root_beta * (fit.R if fit.is_unique else row_space(fit.R)), np.diag(1 / sd)[proper]
+    axes = diagonalise(X, Y)
+    constant = -float(np.sum(np.log(sd[proper]) + _LOG_2PI / 2))
+
+    def about(centre: Array) -> Conditional:
+        y, q = X @ (fit.w - centre) @ axes.U, Y @ (mean - centre)
+        return Conditional(fit, u0, centre, axes, y, q, constant)
+
+    # Centred on its own mean, nothing large has to cancel.
+    return about(about(np.where(proper, mean, 0.0)).mean(u0))

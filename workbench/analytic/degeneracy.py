@@ -1,0 +1,56 @@
+"""Say, in the user's own terms, why the rows do not fix w or β."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.errors import counted, quoted
+from workbench.linalg.least_squares import SINGULAR, LeastSquares
+from workbench.model.basis import INTERCEPT
+
+
+def why_not_unique(R: Array, n: int, rank: int, terms: tuple[str, ...]) -> str:
+    """Why columns of Φ, whose triangular factor is R, have less than full rank."""
+    if n < len(terms):
+        return (
+            f"N={n} rows cannot fix M={len(terms)} weights ({quoted(terms)}). "
+            "Use more rows or fewer terms"
+        )
+    norms, ranks = np.linalg.norm(R, axis=0), f"Φ has rank {rank} of {len(terms)}"
+    if (empty := norms < 1 / limits.MAGNITUDE).any():
+        names = quoted(np.array(terms)[empty])
+        return (
+            f"{ranks}: {names} is zero in every row, or under {1 / limits.MAGNITUDE:g}, so the "
+            "rows say nothing about its weight. Drop it or rescale it"
+        )
+    # The diagonal is each column's distance from the span of those before it.
+    distance = np.abs(R.diagonal()) / norms
+    j = int(np.argmax(distance <= max(distance.min(), 1 / SINGULAR)))
+    shares = solve_triangular(R[:j, :j] / norms[:j], R[:j, j] / norms[j])
+    (others,) = np.nonzero(np.abs(shares) > 1e-7 * np.abs(shares).max())
+    if len(others) > 1:
+        return (
+            f"{ranks}: `{terms[j]}` is, to rounding, a linear combination of "
+            f"{quoted(terms[i] for i in others)}, so their weights cannot be told apart. "
+            "Drop one (if they are powers of an input far from zero, centre that input)"
+        )
+    i = others[0]
+    relation = f"is {shares[i] * norms[j] / norms[i]:.6g} × `{terms[i]}`"
+    if terms[i] == INTERCEPT:
+        relation = f"is constant, like `{INTERCEPT}`"
+    return f"{ranks}: `{terms[j]}` {relation}, so their weights cannot be told apart. Drop one"
+
+
+def why_exact(fit: LeastSquares, terms: tuple[str, ...], target: str) -> str:
+    """Why RSS is zero."""
+    if fit.n == len(terms):
+        return f"N=M={fit.n}, so the curve passes through every row: an exact fit"
+    if fit.n == fit.rank:
+        return f"M={len(terms)} weights fit {counted(fit.n, 'row')} exactly"
+    level = np.zeros_like(fit.w)
+    if terms[0] == INTERCEPT:
+        level[0] = fit.R[0] @ fit.w / fit.R[0, 0]  # the mean of t
+    if fit.rss_at(level) <= (100 * fit.rounding(level)) ** 2:
+        return f"The target `{target}` is constant, so this is an exact fit"
+    return f"This is an exact fit of `{target}`: RSS is zero to rounding"

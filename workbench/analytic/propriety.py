@@ -1,0 +1,55 @@
+"""Decide whether the posterior is proper, from how its density behaves as β → 0 and β → ∞."""
+
+import math
+
+import numpy as np
+
+from workbench.analytic.degeneracy import why_exact, why_not_unique
+from workbench.arrays import Array
+from workbench.data.design import Model
+from workbench.errors import WorkbenchError
+from workbench.linalg.least_squares import LeastSquares, row_space
+from workbench.model.priors import NoisePrior
+
+
+def check_flat_terms(model: Model, fit: LeastSquares, flat: Array) -> None:
+    """The rows alone must fix every weight whose prior is flat."""
+    if fit.is_unique or not flat.any():
+        return
+    R = np.linalg.qr(fit.R[:, flat], mode="r")
+    if (rank := len(row_space(R))) < len(R):
+        reason = why_not_unique(R, fit.n, rank, tuple(np.array(model.terms)[flat].tolist()))
+        raise WorkbenchError(
+            f"There is no unique w_ML, and under a flat prior the posterior is improper. {reason}, "
+            "or give the weights a proper prior with `w_prior=priors.Normal(mean, sd)`."
+        )
+
+
+def limiting_slopes(
+    model: Model, fit: LeastSquares, prior: NoisePrior, flat: int
+) -> tuple[float, float]:
+    """Those of the log posterior of ln β, or a refusal if either tail holds infinite mass."""
+    low, high = prior.kernel_in_log_beta().limiting_slopes
+    low += (fit.n - flat) / 2
+    high = -math.inf if fit.rss else high + (fit.n - fit.rank) / 2
+    if high >= 0 or (low <= 0 and not fit.rss):
+        raise WorkbenchError(
+            f"{why_exact(fit, model.terms, model.encoder.target)}. So there is no finite β_ML, and "
+            f"with the noise prior {prior} the posterior is improper. `mle` still gives the "
+            "weights. Use more rows or fewer terms, or state the noise with `priors.Known(beta)` "
+            "or `priors.Gamma(shape, rate)`."
+        )
+    if low <= 0:
+        spare = fit.n - flat + math.floor(-2 * low) + 1
+        raise WorkbenchError(
+            f"With the noise prior {prior}, the posterior is improper unless N >= M+{spare}, "
+            f"where M counts the weights with a flat prior. Here N={fit.n} and M={flat}. Use more "
+            'rows or fewer terms, or another prior such as `priors.Flat("log_sigma")`.'
+        )
+    return low, high
+
+
+def has_finite_mode(fit: LeastSquares, prior: NoisePrior) -> bool:
+    """Whether the joint density peaks at a positive, finite β."""
+    low, high = prior.kernel().limiting_slopes
+    return low + fit.n / 2 > 0 and (fit.rss > 0 or high + fit.n / 2 < 0)

@@ -1,0 +1,1 @@
+"""The PyMC side: textbook model, fast model, MAP and sampling."""

@@ -1,0 +1,125 @@
+"""Compile a PyMC model once, for any number of parameters, into the C function that nutpie calls.
+
+`nutpie.compile_pymc_model` fixes the number of parameters, and a Python callback holds the GIL.
+This keeps PyTensor's own compiled graph, and wraps it in nutpie's C signature with the size and
+the data passed at run time. Numba caches the result on disk.
+"""
+
+import ctypes
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from nutpie.compile_pymc import CompiledPyMCModel
+from pytensor.graph import graph_replace
+from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
+
+from workbench import progress
+from workbench.arrays import Array
+from workbench.bayes.fast_model import VECTORS, FastData, fast_model
+
+_DOUBLES = numba.types.CPointer(numba.types.double)
+_LOGP_SIGNATURE = numba.int64(numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)
+_EXPAND_SIGNATURE = numba.int64(numba.uint64, numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES)
+
+# Source text, because PyTensor's disk cache serves only functions that it made from text.
+# A positive return value tells nutpie to treat the step as a divergence.
+_LOGP_SOURCE = """
+def logp(size, x, gradient, value, packed):
+    m = np.int64(size) - 1
+    data = carray(packed, {vectors} * m + {scalars})
+    value[0], by_z, gradient[m] = density(carray(x, m), x[m], {arguments})
+    total = value[0] + gradient[m]
+    for j in range(m):
+        gradient[j] = by_z[j]
+        total += by_z[j]
+    return 0 if math.isfinite(total) else 3
+"""
+
+
+def _copy_point(size: int, _: int, x: Any, out: Any, __: Any) -> int:
+    for j in range(size):
+        out[j] = x[j]
+    return 0
+
+
+@cache
+def _compiled() -> tuple[Any, Any]:
+    with progress.stage("Compiling the PyMC model (once)"):
+        model = fast_model()
+        held = [*model.value_vars, *model.data_vars]
+        # Plain scalars, where 0-d arrays would each cost an allocation a step.
+        inputs = [pt.dvector() if old.ndim else pytensor.scalar.float64() for old in held]
+        new = [pt.as_tensor(variable) for variable in inputs]
+        logp = graph_replace(model.logp(), dict(zip(held, new, strict=True)))
+        by_z, by_s = pt.grad(logp, new[:2])
+        outputs = [pt.scalar_from_tensor(logp), by_z, pt.scalar_from_tensor(by_s)]
+        density = pytensor.function(inputs, outputs, mode="NUMBA").vm.jit_fn
+
+        scalars = len(model.data_vars) - VECTORS
+        arguments = [f"data[{i} * m : {i + 1} * m]" for i in range(VECTORS)]
+        arguments += [f"data[{VECTORS} * m + {i}]" for i in range(scalars)]
+        source = _LOGP_SOURCE.format(
+            vectors=VECTORS, scalars=scalars, arguments=", ".join(arguments)
+        )
+        identity = f"{source}{CACHED_SRC_FUNCTIONS[density.py_func]}{pytensor.__version__}"
+        wrapper = compile_numba_function_src(
+            source,
+            "logp",
+            {"__name__": __name__, "density": density, "carray": numba.carray} | _MODULES,
+            cache_key=hashlib.sha256(identity.encode()).hexdigest(),
+        )
+        return (
+            numba.cfunc(_LOGP_SIGNATURE, cache=True)(wrapper),
+            numba.cfunc(_EXPAND_SIGNATURE, cache=True)(_copy_point),
+        )
+
+
+_MODULES = {"np": np, "math": math}
+
+
+@dataclass(frozen=True)
+class NativeDensity:
+    """The fast model's log density on given data, as a function of the point x = (z, s)."""
+
+    size: int
+    packed: Array
+
+    @classmethod
+    def of(cls, data: FastData) -> "NativeDensity":
+        return cls(len(data.g) + 1, np.hstack(data.flat(), dtype=float))
+
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        """The value and the gradient, from the very function that the sampler calls."""
+        point, gradient, value = np.array(x, dtype=float), np.empty(self.size), np.empty(1)
+        arrays = (point.reshape(self.size), gradient, value, self.packed)
+        pointers = [array.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for array in arrays]
+        _compiled()[0].ctypes(self.size, *pointers)
+        return float(value[0]), gradient
+
+    def for_nutpie(self, start: Callable[[int], Array]) -> CompiledPyMCModel:
+        """A model that `nutpie.sample` takes. Its draws hold the one variable `x`."""
+        logp, expand = _compiled()
+        return CompiledPyMCModel(
+            dims={},
+            compiled_logp_func=logp,
+            compiled_expand_func=expand,
+            initial_point_func=start,
+            shared_data={},
+            shared_var_keys={},
+            user_data=self.packed,
+            n_expanded=self.size,
+            shape_info=(["x"], [slice(0, self.size)], [(self.size,)]),
+            logp_func=None,
+            expand_func=None,
+            _n_dim=self.size,
+            _shapes={"x": (self.size,)},
+            _coords={},
+        )

@@ -1,0 +1,83 @@
+"""The textbook model's log density and gradient at given points, summed over every row."""
+
+import math
+import threading
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from pytensor.compile.mode import Mode
+from pytensor.graph import graph_replace
+
+from workbench.arrays import Array
+from workbench.bayes import textbook
+from workbench.data.design import Block, Design
+
+# Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
+COMPILE_FROM_ROWS = 1_000_000
+# PyTensor functions hold their own working memory, and Dask workers run several threads.
+_LOCK = threading.Lock()
+
+
+class Evaluation(NamedTuple):
+    """One row for each point: the log density, its gradient in w, and its slope in u = ln β."""
+
+    likelihood: Array
+    prior: Array  # in the coordinate in which it is stated
+    log_jacobian: Array  # from that coordinate to u
+
+
+def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
+    """The textbook density at the points (w[k], u[k])."""
+    shape, values = textbook.describe(design.spec, design.terms)
+    task = partial(_likelihood, w=w, u=u, compiled=design.rows.n >= COMPILE_FROM_ROWS)
+    likelihood = design.reduce("Auditing every row", task, np.add)
+    function = _prior_function(shape, tuple((k, np.asarray(v).dtype.name, np.ndim(v)) for k, v in values.items()))
+    with _LOCK, np.errstate(all="ignore"):
+        prior = np.array([np.hstack(function(*p, *values.values())) for p in zip(w, u, strict=True)])
+    return Evaluation(likelihood, prior[:, :-1], prior[:, -1])
+
+
+def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> Array:
+    Phi, t = np.ascontiguousarray(block.Phi), np.array(block.t)
+    with _LOCK, np.errstate(all="ignore"):
+        function = _likelihood_function(compiled)
+        return np.array([np.hstack(function(*p, Phi, t)) for p in zip(w, u, strict=True)])
+
+
+@cache
+def _likelihood_function(compiled: bool) -> Any:
+    model = _stand_in(("flat", "HalfFlat", "beta"), {})
+    return _function(model, "beta", model.observedlogp, [], ["Phi", "t"], compiled)
+
+
+@cache
+def _prior_function(shape: textbook.Shape, data: tuple[tuple[str, str, int], ...]) -> Any:
+    model = _stand_in(shape, {name: np.ones((2,) * ndim, dtype) for name, dtype, ndim in data})
+    variables = [*model.free_RVs, *model.potentials]
+    stated, in_value_variable = (model.logp(variables, jacobian=j) for j in (False, True))
+    # PyMC's value variable is ln β, or else ln σ = −u/2.
+    jacobian = in_value_variable - stated + (0.0 if shape[2] == "beta" else -math.log(2))
+    return _function(model, shape[2], stated, [jacobian], [name for name, *_ in data], False)
+
+
+def _stand_in(shape: textbook.Shape, values: dict[str, Any]) -> Any:
+    """The model on placeholder data, since its graph does not depend on N, M or any value."""
+    return textbook.build(shape, values | {"Phi": np.eye(2), "t": np.ones(2)}, ("a", "b"))
+
+
+def _function(
+    model: Any, coordinate: str, logp: Any, more: list[Any], data: list[str], compiled: bool
+) -> Any:
+    """(w, u, *data) ↦ the log density, its two gradients, and `more`."""
+    w, u, inputs = pt.dvector("w"), pt.dscalar("u"), [model[name].type() for name in data]
+    swaps = dict(zip(model.value_vars, [w, u if coordinate == "beta" else -u / 2], strict=False))
+    swaps |= {model[name]: new for name, new in zip(data, inputs, strict=True)}
+    swaps[model.dim_lengths["term"]] = w.shape[0]
+    logp, *more = graph_replace([logp, *more], swaps, strict=False)
+    gradients = pt.grad(logp, [w, u], disconnected_inputs="ignore")
+    mode = "NUMBA" if compiled else Mode(linker="py", optimizer="fast_compile")
+    outputs = [logp, *gradients, *more]
+    return pytensor.function([w, u, *inputs], outputs, mode=mode, on_unused_input="ignore")

@@ -1,0 +1,53 @@
+"""Optimise and sample the textbook model as it stands, with PyMC's and nutpie's own defaults."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import nutpie
+import pymc as pm
+import xarray as xr
+
+from workbench import progress
+from workbench.arrays import Array
+from workbench.bayes.nuts import labelled, run_nuts
+from workbench.bayes.run import Run
+from workbench.errors import WorkbenchError
+
+
+@dataclass(frozen=True)
+class TextbookEngine:
+    """What a hand-written model would give, failures included."""
+
+    model: pm.Model
+
+    def find_map(self) -> tuple[Array, float]:
+        """Where `pm.find_MAP` stops. Whether that is the mode is for the verdict to say."""
+        with progress.stage("Optimising the textbook model"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            found = pm.find_MAP(
+                model=self.model,
+                jitter=False,
+                return_inferencedata=True,
+                progressbar=False,
+                tol=1e-14,
+            ).posterior
+        return found["w"].values.ravel(), float(found["beta"].values.item())
+
+    def sample(self, run: Run) -> xr.DataTree:
+        try:
+            trace = run_nuts(self._compiled, run, target_accept=0.95 if run.careful else 0.8)
+        except RuntimeError as error:
+            raise WorkbenchError(
+                f"NUTS could not run on the textbook model ({str(error).splitlines()[0]}). "
+                'Rescale the data, or use `engine="fast"`.'
+            ) from error
+        w, beta = (np.asarray(trace.posterior[name]) for name in ("w", "beta"))
+        return labelled(w, beta, trace["sample_stats"].to_dataset(), self.model.coords["term"])
+
+    @cached_property
+    def _compiled(self) -> Any:
+        with progress.stage("Compiling the textbook model"):
+            return nutpie.compile_pymc_model(self.model)

@@ -1,0 +1,1 @@
+"""The checks, the verdict, and the calls that bring both sides together."""

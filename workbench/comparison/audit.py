@@ -1,0 +1,86 @@
+"""The audit: is the density that the fast engine samples the textbook model's?"""
+
+import math
+
+import numpy as np
+
+from workbench.arrays import EPS, Array
+from workbench.bayes import fast_model
+from workbench.bayes.fast_engine import FastEngine
+from workbench.bayes.native import NativeDensity
+from workbench.bayes.textbook_density import Evaluation
+from workbench.comparison.verdict import Check
+from workbench.linalg.least_squares import LeastSquares
+
+# Sums in float32 leave gaps of 1e-7 or more even on a dozen rows.
+TOLERANCE = 1e-10
+# PyMC works out some of its priors' normalising constants in float32.
+CONSTANT_TOLERANCE = 1e-7
+# Past this, the allowance for rounding would hide a lost row.
+BLIND = 0.1
+# The allowance is this many times the rounding that is expected.
+MARGIN = 10
+_IMAGINARY_STEP = 1e-30
+
+
+def audit_points(m: int) -> Array:
+    """Three points (z, s) in the bulk of the posterior, none of them special."""
+    z = np.random.default_rng(0).standard_normal((3, m))
+    return np.column_stack([z, [0.9, -1.2, 0.3]])
+
+
+def grain(fit: LeastSquares, w: Array, u: float) -> float:
+    """How many posterior sds float64 blurs a point by: large where Φw has much to cancel."""
+    return fit.rounding(w) * math.exp(u / 2)
+
+
+def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSquares) -> Check:
+    """Compare values, with and without Jacobians, and gradients at the points x."""
+    (w, u), data = engine.parameters(x), engine.stated
+    # The change of variables is differentiated numerically, and owes nothing to the model's own.
+    z, s, i = x[:, :-1], x[:, -1:], 1j * _IMAGINARY_STEP
+    by_z = fast_model.displacement(z + i, s, data)[0].imag / _IMAGINARY_STEP
+    by_s = fast_model.displacement(z, s + i, data)[0].imag / _IMAGINARY_STEP
+    total, idle = textbook.likelihood + textbook.prior, data.known * s[:, 0]
+    pull = total[:, 1:-1] @ engine.B
+    expected = np.column_stack(
+        [
+            total[:, 0],
+            total[:, 0] + textbook.log_jacobian + np.log(by_z).sum(axis=1),
+            pull * by_z,
+            np.sum(pull * by_s, axis=1) + total[:, -1] * data.step - idle,
+        ]
+    )
+    stated, sampled = NativeDensity.of(data), NativeDensity.of(engine.sampled)
+    found = np.array([[stated(p)[0], sampled(p)[0], *stated(p)[1]] for p in x])
+    found[:, :2] += engine.constant + idle[:, None] ** 2 / 2
+
+    gaps = found - expected
+    offset = np.clip(gaps[:, 0].mean(), -CONSTANT_TOLERANCE, CONSTANT_TOLERANCE)
+    gaps[:, :2] -= offset * bool(textbook.prior[:, 0].any())
+    gap = float(np.abs(gaps).max())
+
+    blur = max(grain(fit, *point) for point in zip(w, u, strict=True))
+    slope = np.linalg.norm(textbook.likelihood[:, 1:-1] @ engine.B, axis=1).max()
+    size = fit.n * (np.abs(u).max() + 2) + np.abs([*textbook.prior[:, 0], *total[:, 0]]).max()
+    size += abs(data.kernel.constant)
+    allowed = TOLERANCE + MARGIN * (blur * (slope + 3) + 10 * EPS * size)
+    if not gap <= allowed:
+        return Check(
+            "audit",
+            "disagree",
+            f"The sampled log density is not the textbook model's: they differ by {gap:.1g}, "
+            f"where rounding explains {allowed:.1g}.",
+        )
+    if allowed > BLIND:
+        return Check(
+            "audit",
+            "inconclusive",
+            f"float64 rounds the textbook log density by up to {allowed:.1g} here, too much to "
+            "audit. Centre the target and the inputs.",
+        )
+    return Check(
+        "audit",
+        "agree",
+        f"The fast and the textbook log density match to {gap:.1g}, over all {fit.n:,} rows.",
+    )

@@ -1,0 +1,66 @@
+"""The checks' outcomes, and what they add up to."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Literal
+
+type Outcome = Literal["agree", "disagree", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One question, answered. A check is skipped where its question does not arise."""
+
+    name: str
+    outcome: Outcome | Literal["skipped"]
+    reason: str
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "agree"
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """True only for "agree". `verdict["audit"]` is one check, and `str(verdict)` the reasons."""
+
+    checks: tuple[Check, ...]
+
+    @property
+    def outcome(self) -> Outcome:
+        outcomes = {check.outcome for check in self.checks}
+        if "disagree" in outcomes:
+            return "disagree"
+        return "agree" if outcomes - {"skipped"} == {"agree"} else "inconclusive"
+
+    def __bool__(self) -> bool:
+        return self.outcome == "agree"
+
+    def __getitem__(self, name: str) -> Check:
+        return {check.name: check for check in self.checks}[name]
+
+    def text(self, width: int = 10_000) -> str:
+        """The outcome, then a line for each check."""
+        lines = [
+            textwrap.fill(
+                check.reason,
+                width,
+                initial_indent=f"  {MARKS[check.outcome]} {check.name:<12}",
+                subsequent_indent=" " * 16,
+                break_on_hyphens=False,
+            )
+            for check in self.checks
+        ]
+        return "\n".join([f"Verdict: {self.outcome}", *lines])
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return self.text(width=100)
+
+
+MARKS = {"agree": "✓", "disagree": "✗", "inconclusive": "?", "skipped": "–"}

@@ -1,0 +1,181 @@
+"""A spec bound to data: blocks of (Φ, t) that reduce alike in memory, from files and on Dask."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench import progress
+from workbench.arrays import Array
+from workbench.data.encoder import Encoder, Product, learn_basis, unique
+from workbench.data.frame import Frame
+from workbench.data.opening import open_data, open_inputs
+from workbench.data.rows import Rows
+from workbench.data.source import Merge, Source, fold
+from workbench.errors import WorkbenchError
+from workbench.model.spec import Spec
+
+# A block of Φ of about 1 MB stays in the processor's cache while it is worked on.
+BLOCK_VALUES = 1 << 17
+# With fewer rows, adding up the blocks' M×M results would cost more than making them.
+LEAST_BLOCK_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of Φ and t."""
+
+    Phi: Array
+    t: Array
+    frame: Frame
+    encoder: Encoder
+
+    def products(self) -> Iterator[Product]:
+        return self.encoder.products(self.frame)
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a result keeps of its design: no rows, only how to encode new ones."""
+
+    spec: Spec
+    encoder: Encoder
+    n: int
+    dropped: int
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.encoder.terms
+
+    @property
+    def parameters(self) -> list[str]:
+        """The terms, then `beta` and `sigma`. A term with either name is shown as `w[beta]`."""
+        noise = ("beta", "sigma")
+        return list(unique([*(f"w[{t}]" if t in noise else t for t in self.terms), *noise]))
+
+    def by_term(self, values: Array, name: str) -> pd.Series:
+        return pd.Series(values, pd.Index(self.terms, name="term"), name=name, copy=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One value of the parameters, such as a MAP."""
+
+    w: pd.Series
+    beta: float
+
+    @property
+    def sigma(self) -> float:
+        return float(self.beta**-0.5)
+
+    def values(self) -> Array:
+        """In the order of `Model.parameters`."""
+        return np.append(self.w.to_numpy(), [self.beta, self.sigma])
+
+
+@dataclass(frozen=True)
+class Design:
+    """The rows that a spec is fitted to."""
+
+    spec: Spec
+    encoder: Encoder
+    rows: Rows
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.encoder.terms
+
+    @property
+    def model(self) -> Model:
+        """Valid once a pass has counted the rows."""
+        return Model(self.spec, self.encoder, self.rows.n, self.rows.dropped)
+
+    def reduce[T](self, label: str, function: Callable[[Block], T], merge: Merge[T]) -> T:
+        """One pass: the function's result on each block, merged."""
+        task = partial(_reduce_frame, encoder=self.encoder, function=function, merge=merge)
+        with progress.stage(label):
+            return self.rows.reduce(task, merge)
+
+    def arrays(self) -> tuple[Array, Array]:
+        """All of Φ and t, in memory."""
+        parts = self.reduce("Building Φ", lambda block: [(block.Phi, block.t)], list.__add__)
+        return np.concatenate([Phi for Phi, _ in parts]), np.concatenate([t for _, t in parts])
+
+
+def bind(spec: Spec, data: Any) -> Design:
+    """Open the data, and learn from them what the model's terms are."""
+    targets, inputs = _named_columns(spec)
+    # Arrays have no names, so a lone input takes the one that the formula gives it.
+    is_vector = isinstance(data, tuple | list) and len(data) == 2 and getattr(data[0], "ndim", 1) < 2
+    lone = tuple(inputs) if is_vector and len(inputs) == 1 else None
+    return _learn(spec, open_data(data, targets[0], [*targets, *inputs], lone), spec.target)
+
+
+def bind_inputs(spec: Spec, x: Any) -> Design:
+    """Like `bind`, for rows that have no targets yet. A column of targets is passed over."""
+    targets, inputs = _named_columns(spec)
+    source = open_inputs(x, inputs, tuple(inputs) if len(inputs) == 1 else None)
+    source.columns = tuple(name for name in source.columns if name not in targets)
+    return _learn(spec, source, None)
+
+
+def rebind(spec: Spec, encoder: Encoder, data: Any) -> Design:
+    """Other rows, under what was learnt from the training rows."""
+    schema = encoder.schema
+    source = open_data(data, _named_columns(spec)[0][0], schema.names, encoder.inputs)
+    return Design(spec, encoder, Rows(source, schema, spec.missing == "drop"))
+
+
+def per_row(encoder: Encoder, new: Any, band: Callable[[Array], Array]) -> pd.DataFrame:
+    """A prediction for every row of new inputs."""
+    source = open_inputs(new, encoder.inputs, encoder.inputs)
+    return tabulate(encoder, source, band, ("mean", "lower", "upper"))
+
+
+def tabulate(
+    encoder: Encoder, source: Source, function: Callable[[Array], Array], names: tuple[str, ...]
+) -> pd.DataFrame:
+    """A function of Φ for every row of a source. A row with a missing input gets NaN."""
+    schema, parts = encoder.schema.only(encoder.inputs), [np.empty((0, len(names)))]
+    with progress.stage("Evaluating the rows"):
+        for chunk in source.chunks(schema.names):
+            parts.append(np.full((chunk.size, len(names)), np.nan))
+            for frame in _split(schema.read(chunk, drop=True), encoder):
+                parts[-1][frame.rows - chunk.start] = function(encoder.Phi(frame))
+    return pd.DataFrame(np.concatenate(parts), source.index(), list(names), copy=False)
+
+
+def _named_columns(spec: Spec) -> tuple[list[str], list[str]]:
+    if not isinstance(spec, Spec):
+        raise WorkbenchError(f"The first argument must be a `Spec`: write `Spec({spec!r})`.")
+    if isinstance(spec.model, str):
+        from workbench.data.formula_encoder import named_columns  # formulaic is slow to import
+
+        return named_columns(spec.model, spec.target)
+    return [spec.target], []
+
+
+def _learn(spec: Spec, source: Source, target: str | None) -> Design:
+    drop = spec.missing == "drop"
+    if not isinstance(spec.model, str):
+        return Design(spec, *learn_basis(spec.model, target, source, drop))
+    from workbench.data.formula_encoder import learn_formula
+
+    with progress.stage("Learning the formula's levels and transforms"):
+        return Design(spec, *learn_formula(spec.model, target, source, drop))
+
+
+def _split(frame: Frame, encoder: Encoder) -> Iterator[Frame]:
+    size = max(BLOCK_VALUES // len(encoder.terms), LEAST_BLOCK_ROWS)
+    for start in range(0, len(frame), size):
+        yield frame if len(frame) <= size else frame[start : start + size]
+
+
+def _reduce_frame[T](
+    frame: Frame, encoder: Encoder, function: Callable[[Block], T], merge: Merge[T]
+) -> T | None:
+    blocks = (Block(encoder.Phi(f), encoder.t(f), f, encoder) for f in _split(frame, encoder))
+    return fold(map(function, blocks), merge)

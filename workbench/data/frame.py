@@ -1,0 +1,129 @@
+"""Checked rows: every value present, finite and of the kind that the model needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.data import columns
+from workbench.data.columns import Labels
+from workbench.data.source import Chunk, Origin
+from workbench.errors import WorkbenchError, listing
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Complete rows. `rows` gives each one's place in its origin, for messages."""
+
+    numbers: dict[str, Array]
+    labels: dict[str, Labels]
+    rows: Array
+    origin: Origin
+    stacked: tuple[tuple[str, ...], Array] | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> "Frame":
+        return Frame(
+            {name: values[rows] for name, values in self.numbers.items()},
+            {name: values[rows] for name, values in self.labels.items()},
+            self.rows[rows],
+            self.origin,
+            self.stacked and (self.stacked[0], self.stacked[1][rows]),
+        )
+
+    def matrix(self, names: tuple[str, ...]) -> Array:
+        """Numeric columns side by side."""
+        if self.stacked and self.stacked[0] == names:
+            return self.stacked[1]
+        return np.array([self.numbers[name] for name in names]).reshape(len(names), len(self)).T
+
+    def check(self, term: str, values: Array, inputs: list[str]) -> None:
+        """Refuse a term that is undefined or too large. That is never taken for missing."""
+        if in_range(values):
+            return
+        bad = np.flatnonzero(~(np.abs(values.reshape(len(self), -1)) <= limits.MAGNITUDE).all(1))
+        given = listing(
+            f"`{name}` is {self.numbers[name][bad[0]]:g}"
+            for name in dict.fromkeys(inputs)
+            if name in self.numbers
+        )
+        fault = "too large" if np.isfinite(values[bad[0]]).all() else "not finite"
+        raise WorkbenchError(
+            f"`{term}` is {fault} at {self.origin.where(self.rows[bad])}. At the first, {given}. "
+            "Change the term, rescale the column, or remove such rows."
+        )
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model reads: as numbers, as labels, or as both."""
+
+    numbers: tuple[str, ...]
+    labels: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.numbers, *self.labels)))
+
+    def only(self, names: tuple[str, ...]) -> "Schema":
+        return Schema(*(tuple(n for n in kind if n in names) for kind in (self.numbers, self.labels)))
+
+    def read(self, chunk: Chunk, drop: bool) -> Frame:
+        """The chunk's rows. Incomplete ones are dropped by position, or refused."""
+        frame = Frame(
+            {name: columns.numbers(name, chunk) for name in self.numbers},
+            {name: columns.labels(name, chunk) for name in self.labels},
+            np.arange(chunk.start, chunk.start + chunk.size),
+            chunk.origin,
+            chunk.stacked,
+        )
+        sound = set(chunk.stacked[0]) if chunk.stacked and in_range(chunk.stacked[1]) else set()
+        gaps = {name: values.codes < 0 for name, values in frame.labels.items()}
+        for name, values in frame.numbers.items():
+            if name not in sound and not in_range(values):
+                _check_size(name, values, frame)
+                gaps[name] = np.isnan(values)
+        gaps = {name: gap for name, gap in gaps.items() if gap.any()}
+        if gaps and not drop:
+            raise _missing_refusal(gaps, frame)
+        return frame[~np.logical_or.reduce(list(gaps.values()))] if gaps else frame
+
+
+def in_range(values: Array) -> bool:
+    """Whether every value is finite and workable. One dot product settles the usual case."""
+    flat = values.ravel(order="K")
+    with np.errstate(all="ignore"):
+        return bool(flat @ flat <= limits.MAGNITUDE**2 or (np.abs(flat) <= limits.MAGNITUDE).all())
+
+
+def _check_size(name: str, values: Array, frame: Frame) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise WorkbenchError(
+            f"`{name}` is infinite ({values[infinite][0]}) at "
+            f"{frame.origin.where(frame.rows[infinite])}. Correct such values, or remove the rows."
+        )
+    if (huge := np.abs(values) > limits.MAGNITUDE).any():
+        raise WorkbenchError(
+            f"`{name}` is over the limit of {limits.MAGNITUDE:g} at "
+            f"{frame.origin.where(frame.rows[huge])}. Use a larger unit."
+        )
+
+
+def _missing_refusal(gaps: dict[str, Array], frame: Frame) -> WorkbenchError:
+    places: dict[str, list[str]] = {}
+    for name, gap in gaps.items():
+        places.setdefault(frame.origin.where(frame.rows[gap]), []).append(f"`{name}`")
+    faults = "; ".join(
+        f"{listing(names)} {'is' if len(names) == 1 else 'are'} missing at {place}"
+        for place, names in list(places.items())[:3]
+    )
+    level = "NA" in frame.origin.blanks and gaps.keys() & frame.labels.keys()
+    return WorkbenchError(
+        f'{faults}. Fill in the values, or leave such rows out with `missing="drop"` '
+        "(`--missing drop` on the command line)."
+        + (" If `NA` is a category, set the `blanks` option." if level else "")
+    )

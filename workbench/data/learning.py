@@ -1,0 +1,196 @@
+"""Learn a formula's means, scales, knots and category levels from all the rows."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.data import columns, factors
+from workbench.data.factors import States
+from workbench.data.frame import Frame
+from workbench.data.rows import Rows
+from workbench.errors import WorkbenchError, counted, quoted
+from workbench.model.expression import Column, Expression, Transform, walk
+
+# A number with a currency, a per cent sign or a unit, or in brackets as accountants write it.
+_AMOUNT = re.compile(
+    r"^[-+(<>~]?\s*([$€£¥]|[A-Z]{3} )?\s*-?\d[\d.,' ]*(\s*[%$€£¥°)]\w?|\s[^\W\d][\w/²³]{0,4})?$"
+    r"|^-?\d+[.,]\d+\s*\S{1,5}$"
+)
+
+
+class _Moments(NamedTuple):
+    n: int
+    mean: float
+    squares: float
+
+
+class _Seen(NamedTuple):
+    order: tuple[str, ...]
+    used: frozenset[str]
+    declared: bool
+
+
+def learn_transforms(expressions: Iterable[Expression], rows: Rows) -> dict[str, dict[str, Any]]:
+    """Each transform's state. One pass serves all that do not wait on another."""
+    states: dict[str, dict[str, Any]] = {}
+    waiting = {
+        node.key: (node, factor)
+        for factor in expressions
+        for node in walk(factor.root)
+        if isinstance(node, Transform) and node.name != "C"
+    }
+    while waiting:
+        ready = [
+            (node, factor)
+            for node, factor in waiting.values()
+            if not any(isinstance(n, Transform) and n.key in waiting for n in walk(node.arg))
+        ]
+        scaled = [pair for pair in ready if pair[0].name in ("center", "scale")]
+        if scaled:
+            sums = rows.reduce(partial(_moments, pairs=scaled, states=states), _merge_moments)
+            states |= {n.key: _scale_state(n, m) for (n, _), m in zip(scaled, sums, strict=True)}
+        for node, factor in ready:
+            if node.key not in states:
+                states[node.key] = _gathered_state(node, factor, rows, states)
+            del waiting[node.key]
+    return states
+
+
+def _moments(
+    frame: Frame, pairs: list[tuple[Transform, Expression]], states: States
+) -> list[_Moments]:
+    result = []
+    for node, factor in pairs:
+        x = np.broadcast_to(factors.evaluate(node.arg, factor, frame, states), len(frame))
+        mean = x[0] + np.mean(x - x[0])  # exact for a constant column
+        result.append(_Moments(len(x), float(mean), float(np.sum((x - mean) ** 2))))
+    return result
+
+
+def _merge_moments(left: list[_Moments], right: list[_Moments]) -> list[_Moments]:
+    """The pairwise update of Chan, Golub and LeVeque."""
+    merged = []
+    for a, b in zip(left, right, strict=True):
+        n, gap = a.n + b.n, b.mean - a.mean
+        squares = a.squares + b.squares + gap**2 * a.n * b.n / n
+        merged.append(_Moments(n, a.mean + gap * b.n / n, squares))
+    return merged
+
+
+def _scale_state(node: Transform, moments: _Moments) -> dict[str, Any]:
+    options = {"center": True, "scale": node.name == "scale", "ddof": 1} | node.options
+    if not all(isinstance(value, int | float) for value in options.values()):
+        raise WorkbenchError(f"The options of `{node.key}` must be numbers, True or False.")
+    centre = moments.mean if options["center"] is True else float(options["center"])
+    scale = 1.0 if options["scale"] is False else float(options["scale"])
+    if options["scale"] is True:
+        squares = moments.squares + moments.n * (moments.mean - centre) ** 2
+        scale = math.sqrt(squares / max(moments.n - options["ddof"], 1e-300))
+    if not scale:
+        raise WorkbenchError(f"`{node.key}` divides by zero: its column is constant. Leave it out.")
+    return {"center": centre, "scale": scale}
+
+
+def _gathered_state(
+    node: Transform, factor: Expression, rows: Rows, states: States
+) -> dict[str, Any]:
+    options = node.options
+    if options.get("raw") or (
+        {"knots", "lower_bound", "upper_bound"} <= set(options) and "constraints" not in options
+    ):
+        return {}
+    parts, size = [], 0
+    for frame in rows.frames() if rows.source.gather_limit else ():
+        parts.append(np.broadcast_to(factors.evaluate(node.arg, factor, frame, states), len(frame)))
+        if (size := size + len(frame)) > rows.source.gather_limit:
+            break
+    if not 0 < size <= rows.source.gather_limit:
+        instead = "`raw=True`" if node.name == "poly" else "`knots`, `lower_bound` and `upper_bound`"
+        raise WorkbenchError(
+            f"`{node.key}` learns from a whole column at once, which streamed or distributed "
+            f"data of this size do not allow. Give it {instead}, or load the table into memory."
+        )
+    x, state = np.concatenate(parts), dict[str, Any]()
+    if node.name == "poly" and (distinct := len(np.unique(x))) <= options.get("degree", 1):
+        raise WorkbenchError(
+            f"`{node.key}` has only {counted(distinct, 'distinct value')} to work from. "
+            "Use a lower degree."
+        )
+    factors.transform(node, x, state)
+    return state
+
+
+def learn_levels(
+    expressions: list[Expression], rows: Rows, states: States
+) -> dict[str, tuple[str, ...]]:
+    """Each categorical factor's levels, the baseline first."""
+    if not expressions:
+        return {}
+    seen = rows.reduce(partial(_seen, expressions=expressions, states=states), _merge_seen)
+    return {f.text: _levels(f, seen[f.text], rows.n) for f in expressions}
+
+
+def _seen(frame: Frame, expressions: list[Expression], states: States) -> dict[str, _Seen]:
+    result = {}
+    for factor in expressions:
+        labels = factors.categories(factor, frame, states)
+        used = frozenset(labels.levels[i] for i in np.flatnonzero(np.bincount(labels.codes)))
+        columns.check_levels(factor.text, len(used))
+        result[factor.text] = _Seen(labels.levels, used, labels.declared)
+    return result
+
+
+def _merge_seen(left: dict[str, _Seen], right: dict[str, _Seen]) -> dict[str, _Seen]:
+    merged = {}
+    for name, a in left.items():
+        b = right[name]
+        columns.check_levels(name, len(a.used | b.used))
+        # Chunks that disagree on the order declare none.
+        declared = a.declared and b.declared and a.order == b.order
+        merged[name] = _Seen(a.order, a.used | b.used, declared)
+    return merged
+
+
+def _levels(factor: Expression, seen: _Seen, n: int) -> tuple[str, ...]:
+    root = factor.root
+    if isinstance(root, Transform) and root.options.get("levels") is not None:
+        return tuple(dict.fromkeys(map(columns.label, np.ravel(root.options["levels"]).tolist())))
+    if seen.declared:
+        levels = [level for level in seen.order if level in seen.used]
+    else:
+        try:
+            levels = sorted(sorted(seen.used), key=lambda level: float(level.replace(",", ".")))
+        except ValueError:
+            levels = sorted(seen.used)
+    if isinstance(root, Column):
+        _check_meant_as_categories(root.name, levels, n, seen.declared)
+    return tuple(levels)
+
+
+def _check_meant_as_categories(name: str, levels: list[str], n: int, declared: bool) -> None:
+    """Bare text becomes categories only where nothing suggests a slip. `C(...)` insists."""
+    insist = f"If they really are categories, write `C({name})`."
+    if not declared:
+        if 2 * sum(bool(columns.DATE.match(level)) for level in levels) > len(levels):
+            raise columns.dates_refusal(name)
+        amounts = [level for level in levels if _AMOUNT.match(level)]
+        if 2 * len(amounts) > len(levels):
+            raise WorkbenchError(
+                f"`{name}` holds numbers mixed with text, such as {quoted(amounts[:2])}. "
+                f"Remove the units, signs or words. {insist}"
+            )
+        spellings: dict[str, str] = {}
+        for level in levels:
+            if (other := spellings.setdefault(level.casefold(), level)) != level:
+                raise WorkbenchError(
+                    f"`{name}` holds both `{other}` and `{level}`. Spell them alike. {insist}"
+                )
+    if len(levels) == n > 2:
+        raise WorkbenchError(
+            f"`{name}` has {n:,} levels in {n:,} rows, so it names the rows rather than "
+            "grouping them. Leave it out."
+        )

@@ -1,0 +1,49 @@
+"""Tell what kind of data the user gave, and open it."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from workbench.data.memory import from_arrays, from_table, is_table
+from workbench.data.options import File
+from workbench.data.source import Source
+from workbench.errors import WorkbenchError
+
+
+def open_data(
+    data: Any, target: str, wanted: Sequence[str], inputs: tuple[str, ...] | None = None
+) -> Source:
+    """Rows with targets. `wanted` names columns that mark a file's header."""
+    if isinstance(data, tuple | list) and len(data) == 2:
+        return from_arrays(data[0], {target: data[1]}, inputs)
+    if source := _open_named(data, wanted):
+        return source
+    raise WorkbenchError(
+        "`data` must be a pair of arrays `(x, t)`, a table, a dict of columns, a path or a Dask "
+        f"DataFrame, not a {type(data).__name__}."
+    )
+
+
+def open_inputs(x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = None) -> Source:
+    """Rows that need no targets. The columns of an array are `inputs`, in order."""
+    if isinstance(x, tuple) and len(x) == 2 and all(hasattr(part, "__len__") for part in x):
+        x = x[0]
+    if isinstance(x, pd.Series) and inputs and set(inputs) <= set(x.index):  # one row of a table
+        x = x.to_frame().T.infer_objects()
+    return _open_named(x, wanted) or from_arrays(x, {}, inputs)
+
+
+def _open_named(data: Any, wanted: Sequence[str]) -> Source | None:
+    if isinstance(data, str | os.PathLike | File):
+        from workbench.data.files import Files  # the readers are slow to import
+
+        return Files(data if isinstance(data, File) else File(data), wanted)
+    if hasattr(type(data), "npartitions") and hasattr(type(data), "columns"):
+        from workbench.data.partitions import Partitions  # Dask is optional
+
+        return Partitions(data)
+    if type(data).__name__ == "LazyFrame":
+        data = data.collect()
+    return from_table(data) if is_table(data) else None

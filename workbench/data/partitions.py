@@ -1,0 +1,64 @@
+"""A Dask DataFrame, reduced where its partitions lie."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import batched
+from typing import Any
+
+import dask
+
+from workbench.data.memory import Table
+from workbench.data.source import Chunk, Merge, Origin, Source, fold
+
+_FAN_IN = 8
+
+
+class Partitions(Source):
+    """Only the merged results travel, never the rows."""
+
+    local = False
+    gather_limit = 0
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame.rename(columns=str)
+        self.columns = tuple(self._frame.columns)
+
+    def index(self) -> Any:
+        return self._frame.index.compute()
+
+    def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
+        for number, partition in enumerate(self._delayed(names)):
+            yield from _table(partition.compute(), number).chunks(names)
+
+    def first(self, names: Sequence[str]) -> Chunk | None:
+        for number, partition in enumerate(self._delayed(names)):
+            if chunk := dask.delayed(_first)(partition, number, names).compute():
+                return chunk  # type: ignore[no-any-return]
+        return None
+
+    def reduce[T](
+        self, names: Sequence[str], function: Callable[[Chunk], T | None], merge: Merge[T]
+    ) -> T | None:
+        task = dask.delayed(partial(_reduce, names=names, function=function, merge=merge))
+        join = dask.delayed(partial(fold, merge=merge))
+        parts = [task(partition, i) for i, partition in enumerate(self._delayed(names))]
+        while len(parts) > 1:
+            parts = [join(list(group)) for group in batched(parts, _FAN_IN)]  # noqa: B911
+        result: T | None = parts[0].compute()
+        return result
+
+    def _delayed(self, names: Sequence[str]) -> Any:
+        columns = list(dict.fromkeys(map(self.find, names))) or list(self.columns[:1])
+        return self._frame[columns].to_delayed()
+
+
+def _table(partition: Any, number: int) -> Table:
+    return Table(list(partition.items()), origin=Origin(f"partition {number}"))
+
+
+def _first(partition: Any, number: int, names: Sequence[str]) -> Chunk | None:
+    return _table(partition.head(1000), number).first(names)
+
+
+def _reduce(partition: Any, number: int, names: Sequence[str], function: Any, merge: Any) -> Any:
+    return _table(partition, number).reduce(names, function, merge)

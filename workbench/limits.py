@@ -1,0 +1,66 @@
+"""Limits on what may be asked for, checked before anything is allocated."""
+
+import math
+from numbers import Integral, Real
+
+from workbench.errors import WorkbenchError
+
+# The solver keeps several M×M matrices and decomposes them in M³ steps.
+TERMS = 2_000
+LEVELS = 2_000
+FORMULA_LENGTH = 10_000
+FORMULA_NESTING = 20
+# formulaic's search for a full-rank coding doubles with each category in one interaction.
+CATEGORIES_IN_A_TERM = 6
+DRAWS = 1_000_000
+CHAINS = 64
+# Chains × draws × parameters: 400 MB of draws, and a few times that while they are checked.
+DRAWN_VALUES = 50_000_000
+# Squares and their reciprocals, such as β, must stay well inside float64.
+MAGNITUDE = 1e100
+# Rows of a file that a transform such as `bs` may hold at once, to find its quantiles.
+GATHERED_ROWS = 1_000_000
+# A workbook is read whole. This bounds its unpacked XML.
+WORKBOOK_BYTES = 500_000_000
+
+
+def whole(name: str, value: object, least: int, most: float = math.inf) -> int:
+    """`value` as an int, or a refusal."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise WorkbenchError(f"`{name}` must be a whole number from {least} up, not {value!r}.")
+    if int(value) > most:
+        raise WorkbenchError(f"`{name}` is {int(value):,}, over the limit of {most:,}. Use less.")
+    return int(value)
+
+
+def positive(name: str, value: object) -> float:
+    """`value` as a positive float of workable size, or a refusal."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise WorkbenchError(f"`{name}` must be a positive, finite number, not {value!r}.")
+    if not 1 / MAGNITUDE <= float(value) <= MAGNITUDE:
+        raise WorkbenchError(f"`{name}` must lie between {1 / MAGNITUDE:g} and {MAGNITUDE:g}.")
+    return float(value)
+
+
+def probability(value: object) -> float:
+    """The coverage of an interval, or a refusal."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise WorkbenchError(f"`prob` must lie between 0 and 1, such as 0.95, not {value!r}.")
+    return float(value)
+
+
+def seed(value: object) -> int | None:
+    """A random seed, or a refusal."""
+    return None if value is None else whole("seed", value, 0)
+
+
+def check_terms(m: int, source: str) -> None:
+    """Refuse a model with no weights, or with more than `TERMS`."""
+    if m == 0:
+        raise WorkbenchError(f"{source} has no terms. Add one, or keep the intercept.")
+    if m > TERMS:
+        count = f"{m:,}" if m < 10**12 else "over a trillion"
+        raise WorkbenchError(
+            f"{source} makes {count} terms, over the limit of {TERMS:,}. "
+            "Use fewer inputs, levels or interactions, or a lower degree."
+        )

@@ -1,0 +1,1 @@
+"""Blocks of rows, reduced to factors and sums."""

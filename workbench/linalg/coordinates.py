@@ -1,0 +1,57 @@
+"""Coordinates in which the likelihood and a normal prior are both diagonal."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from workbench.arrays import Array
+
+
+class Peak(NamedTuple):
+    """A mode of the density of u = ln β: where it is, its width, and its share of the mass."""
+
+    u: float
+    width: float
+    mass: float
+
+
+class Coordinates(NamedTuple):
+    """w = w0 + B·d, and where ln β lies. A hint for the sampler: any choice gives one posterior."""
+
+    w0: Array
+    B: Array
+    peaks: tuple[Peak, ...]
+
+
+class JointDiagonal(NamedTuple):
+    """X·B = U·diag(c) with orthonormal U, and Y·B = W with orthogonal columns of length s."""
+
+    B: Array
+    U: Array
+    c: Array
+    W: Array
+    s: Array
+    log_det: float
+
+
+def diagonalise(X: Array, Y: Array) -> JointDiagonal:
+    """The generalised SVD of two roots of precision, each of full row rank, with c² + s² = 1.
+
+    No product XᵀX is formed, so an ill-conditioned design keeps its digits.
+    """
+    m = X.shape[1]
+    Q, T = np.linalg.qr(np.vstack([X, Y]))
+    U, c, Vt = np.linalg.svd(Q[: len(X)])
+    U, c, V = np.pad(U, [(0, 0), (0, m - len(c))]), np.pad(c, (0, m - len(c))), Vt.T
+    # Where c is near 1 it cannot tell the directions apart, but s can.
+    k = int(np.sum(c > math.sqrt(0.5)))
+    turn = np.linalg.svd(Q[len(X) :] @ V[:, :k])[2].T[:, ::-1]
+    U[:, :k], V[:, :k] = U[:, :k] @ turn, V[:, :k] @ turn
+    W = Q[len(X) :] @ V
+    W[:, : m - len(Y)] = 0.0  # the directions that Y leaves flat
+    s = np.linalg.norm(W, axis=0)
+    c[:k] = np.sqrt(1 - s[:k] ** 2)
+    log_det = -float(np.sum(np.log(np.abs(T.diagonal()))))
+    return JointDiagonal(solve_triangular(T, V), U, c, W, s, log_det)

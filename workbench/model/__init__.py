@@ -1,0 +1,1 @@
+"""What the user states: spec, bases, formulas and priors."""

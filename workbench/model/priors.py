@@ -1,0 +1,232 @@
+"""Priors on the noise and on the weights."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.errors import WorkbenchError, counted, quoted
+from workbench.model.kernel import Kernel
+
+__all__ = [
+    "Exponential",
+    "Flat",
+    "Gamma",
+    "HalfCauchy",
+    "HalfNormal",
+    "HalfStudentT",
+    "Known",
+    "NoisePrior",
+    "Normal",
+]
+
+SYMBOLS = {"beta": "β", "sigma": "σ", "log_sigma": "log σ"}
+# |d coordinate / d ln β| = factor·β^exponent, as (ln factor, exponent).
+JACOBIANS = {"beta": (0.0, 1.0), "sigma": (-math.log(2), -0.5), "log_sigma": (-math.log(2), 0.0)}
+
+
+@dataclass(frozen=True)
+class NoisePrior(ABC):
+    """A prior on the noise. A new one names its coordinate, its kernel and its PyMC twin.
+
+    The exact posterior and the fast engine read the kernel; the textbook model uses PyMC's own
+    distribution. The audit compares the two, so a slip in either shows.
+    """
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name = f"{type(self).__name__}({field.name})"
+            object.__setattr__(self, field.name, limits.positive(name, getattr(self, field.name)))
+
+    @property
+    def coordinate(self) -> str:
+        """What the density is stated in, and so what the MAP is the mode in."""
+        return "sigma"
+
+    @abstractmethod
+    def kernel(self) -> Kernel:
+        """The density in that coordinate."""
+
+    @abstractmethod
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        """The name and the parameters of the PyMC distribution."""
+
+    def kernel_in_log_beta(self) -> Kernel:
+        """The density of ln β."""
+        return self.kernel().times_power(*JACOBIANS[self.coordinate])
+
+    def __str__(self) -> str:
+        values = ", ".join(f"{getattr(self, field.name):g}" for field in fields(self))
+        return f"{type(self).__name__}({values}) on {SYMBOLS[self.coordinate]}"
+
+
+@dataclass(frozen=True)
+class Flat(NoisePrior):
+    """An improper prior, flat in `"beta"`, `"sigma"` or `"log_sigma"`."""
+
+    on: str = "beta"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.on, str) or self.on not in SYMBOLS:
+            raise WorkbenchError(
+                f"A prior can be flat in {quoted(SYMBOLS, last='or')}, not in {self.on!r}."
+            )
+
+    @property
+    def coordinate(self) -> str:
+        return self.on
+
+    def kernel(self) -> Kernel:
+        return Kernel()
+
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        return ("Flat" if self.on == "log_sigma" else "HalfFlat"), {}
+
+    def __str__(self) -> str:
+        return f"flat in {SYMBOLS[self.on]}"
+
+
+@dataclass(frozen=True)
+class Gamma(NoisePrior):
+    """The conjugate prior on β (Bishop 2.146)."""
+
+    shape: float
+    rate: float
+
+    @property
+    def coordinate(self) -> str:
+        return "beta"
+
+    def kernel(self) -> Kernel:
+        constant = self.shape * math.log(self.rate) - math.lgamma(self.shape)
+        return Kernel(constant, slope=self.shape - 1, rate=self.rate, power=1.0)
+
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        return "Gamma", {"alpha": self.shape, "beta": self.rate}
+
+
+@dataclass(frozen=True)
+class HalfNormal(NoisePrior):
+    """A half-normal prior on σ."""
+
+    sd: float
+
+    def kernel(self) -> Kernel:
+        return Kernel(math.log(math.sqrt(2 / math.pi) / self.sd), rate=0.5 / self.sd**2, power=-1.0)
+
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        return "HalfNormal", {"sigma": self.sd}
+
+
+@dataclass(frozen=True)
+class HalfStudentT(NoisePrior):
+    """A half-Student-t prior on σ."""
+
+    nu: float
+    scale: float
+
+    def kernel(self) -> Kernel:
+        gammas = math.lgamma((self.nu + 1) / 2) - math.lgamma(self.nu / 2)
+        constant = gammas + math.log(2 / (self.scale * math.sqrt(self.nu * math.pi)))
+        return Kernel(constant, tail=(self.nu + 1) / 2, knee=1 / (self.nu * self.scale**2))
+
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        return "HalfStudentT", {"nu": self.nu, "sigma": self.scale}
+
+
+@dataclass(frozen=True)
+class HalfCauchy(NoisePrior):
+    """A half-Cauchy prior on σ."""
+
+    scale: float
+
+    def kernel(self) -> Kernel:
+        return HalfStudentT(1, self.scale).kernel()
+
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        return "HalfCauchy", {"beta": self.scale}
+
+
+@dataclass(frozen=True)
+class Exponential(NoisePrior):
+    """An exponential prior on σ, with mean 1/rate."""
+
+    rate: float
+
+    def kernel(self) -> Kernel:
+        return Kernel(math.log(self.rate), rate=self.rate, power=-0.5)
+
+    def distribution(self) -> tuple[str, dict[str, float]]:
+        return "Exponential", {"lam": self.rate}
+
+
+@dataclass(frozen=True)
+class Known:
+    """A noise precision that is known, as in Bishop 3.3.1."""
+
+    beta: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "beta", limits.positive("Known(beta)", self.beta))
+
+    def __str__(self) -> str:
+        return f"known, β = {self.beta:g}"
+
+
+@dataclass(frozen=True, init=False)
+class Normal:
+    """Independent normal priors on the weights. Bishop's α is 1/sd².
+
+    Give scalars, or one value a term. `sd=inf` leaves a term flat.
+
+    >>> print(Normal(0, [math.inf, 2]))
+    Normal(0, [inf, 2])
+    """
+
+    mean: float | tuple[float, ...]
+    sd: float | tuple[float, ...]
+
+    def __init__(self, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> None:
+        object.__setattr__(self, "mean", _per_term("mean", mean))
+        object.__setattr__(self, "sd", _per_term("sd", sd))
+        if not np.all(np.abs(self.mean) <= limits.MAGNITUDE):
+            raise WorkbenchError(f"`Normal(mean)` must be finite, not {mean!r}.")
+        for value in np.atleast_1d(self.sd).tolist():
+            if value != math.inf:
+                limits.positive("Normal(sd)", value)
+
+    def on(self, terms: tuple[str, ...]) -> tuple[Array, Array]:
+        """The mean and the sd of each term's weight."""
+        for name, value in (("mean", self.mean), ("sd", self.sd)):
+            if isinstance(value, tuple) and len(value) != len(terms):
+                raise WorkbenchError(
+                    f"The prior on w has {counted(len(value), name)}, but the model has "
+                    f"{counted(len(terms), 'term')}: {quoted(terms)}. "
+                    "Give one value, or one for each term."
+                )
+        return np.full(len(terms), self.mean), np.full(len(terms), self.sd)
+
+    def __str__(self) -> str:
+        return f"Normal({_brief(self.mean)}, {_brief(self.sd)})"
+
+
+def _per_term(name: str, value: Any) -> float | tuple[float, ...]:
+    refusal = f"`Normal({name})` must be a number, or a list with one a term, not {value!r}."
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise WorkbenchError(refusal) from None
+    if array.ndim > 1:
+        raise WorkbenchError(refusal)
+    return tuple(array.tolist()) if array.ndim else float(array)
+
+
+def _brief(value: float | tuple[float, ...], most: int = 6) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    return f"[{', '.join(f'{v:g}' for v in value[:most])}{', …' * (len(value) > most)}]"

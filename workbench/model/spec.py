@@ -1,0 +1,59 @@
+"""The model, stated once and free of data."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+from workbench.arrays import Array
+from workbench.errors import WorkbenchError
+from workbench.model.basis import Basis
+from workbench.model.priors import Flat, Known, NoisePrior, Normal
+
+
+@dataclass(frozen=True)
+class Spec:
+    """t = wᵀφ(x) + ε, with ε ~ N(0, 1/β), and the priors on w and on the noise.
+
+    Args:
+        model: A basis, or a formula such as `"log(earn) ~ height * male"`.
+        target: The column of targets, unless the formula names it.
+        w_prior: `priors.Normal`, or None for a flat prior.
+        noise_prior: One of the noise priors in `priors`.
+        missing: `"drop"` leaves out incomplete rows, and every report then says how many.
+
+    >>> print(Spec("t ~ x"))
+    t ~ x; prior on w: flat; prior on the noise: flat in β
+    """
+
+    model: Basis | str
+    _: KW_ONLY
+    target: str = "t"
+    w_prior: Normal | None = None
+    noise_prior: NoisePrior | Known = field(default_factory=Flat)
+    missing: Literal["refuse", "drop"] = "refuse"
+
+    def __post_init__(self) -> None:
+        for name, kinds, wanted in (
+            ("model", (Basis, str), 'a basis such as `basis.Polynomial(3)` or a formula "t ~ x"'),
+            ("target", str, "the name of a column"),
+            ("w_prior", Normal | None, "`priors.Normal(mean, sd)`, or None for a flat prior"),
+            ("noise_prior", (NoisePrior, Known), "a prior such as `priors.HalfNormal(1)`"),
+        ):
+            if not isinstance(getattr(self, name), kinds):
+                raise WorkbenchError(f"`{name}` must be {wanted}, not {getattr(self, name)!r}.")
+        if self.missing not in ("refuse", "drop"):
+            raise WorkbenchError(f'`missing` must be "refuse" or "drop", not {self.missing!r}.')
+        if isinstance(self.model, str):
+            from workbench.model.formula import check_formula  # formulaic is slow to import
+
+            check_formula(self.model)
+
+    def normal_prior(self, terms: tuple[str, ...]) -> tuple[Array, Array]:
+        """The prior mean and sd of each term's weight. A flat prior has an infinite sd."""
+        return (self.w_prior or Normal(0, math.inf)).on(terms)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.model}; prior on w: {self.w_prior or 'flat'}; "
+            f"prior on the noise: {self.noise_prior}"
+        )

@@ -1,0 +1,1 @@
+"""Tables, plots, reports, widgets and saved files."""
