@@ -84,7 +84,9 @@ def _line() -> _TerminalLine | _NotebookLine | None:
     return _TerminalLine() if sys.stderr and sys.stderr.isatty() else None
 
 
-def _watch(stages: list[_Stage], done: threading.Event, line: _TerminalLine | _NotebookLine) -> None:
+def _watch(
+    stages: list[_Stage], done: threading.Event, line: _TerminalLine | _NotebookLine
+) -> None:
     start = time.monotonic()
     if done.wait(QUIET_SECONDS):
         return

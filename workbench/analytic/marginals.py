@@ -73,7 +73,9 @@ class Mixture:
             with np.errstate(all="ignore"):
                 newton = x - (score - target) * _normal_pdf(score) / self._pdf(z)
             x = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
-            if np.all((np.abs(score - target) < 1e-5) & (x == newton) | (high - low < 1e-9 * width)):
+            if np.all(
+                (np.abs(score - target) < 1e-5) & (x == newton) | (high - low < 1e-9 * width)
+            ):
                 break  # the last step squared that error
         return np.asarray(self.loc + x)
 

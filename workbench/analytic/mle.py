@@ -118,15 +118,21 @@ def mle(spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "a
     with progress.stage("Fitting"):
         design = bind(spec, data)
         fit = least_squares.solve(design)
-        if not fit.is_unique and solver != "pinv":
-            reason = why_not_unique(fit.R, fit.n, fit.rank, design.terms)
-            raise WorkbenchError(f"There is no unique w_ML. {reason}.")
-        if solver != "auto":
-            w = _normal_equations(design) if solver == "normal" else _pseudo_inverse(design)
-            rss = fit.rss_at(w)
-            is_exact = not fit.rss and rss <= (1e3 * fit.rounding(w)) ** 2
-            fit = replace(fit, w=w, rss=0.0 if is_exact else rss)
-    return MLE(design.model, fit)
+        found = MLE(design.model, fit) if solver == "pinv" else unique_mle(design.model, fit)
+        if solver == "auto":
+            return found
+        w = _normal_equations(design) if solver == "normal" else _pseudo_inverse(design)
+    rss = fit.rss_at(w)
+    is_exact = not fit.rss and rss <= (1e3 * fit.rounding(w)) ** 2
+    return replace(found, fit=replace(fit, w=w, rss=0.0 if is_exact else rss))
+
+
+def unique_mle(model: Model, fit: LeastSquares) -> MLE:
+    """The MLE, or a refusal that names the columns at fault."""
+    if not fit.is_unique:
+        reason = why_not_unique(fit.R, fit.n, fit.rank, model.terms)
+        raise WorkbenchError(f"There is no unique w_ML. {reason}.")
+    return MLE(model, fit)
 
 
 def _normal_equations(design: Design) -> Array:

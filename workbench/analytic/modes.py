@@ -49,4 +49,4 @@ def _root(log_density: LogDensity, low: float, high: float) -> float:
     ends = [float(slope(log_density, u)) for u in (low, high)]
     if not ends[0] > 0 > ends[1]:  # zero, to rounding, at one end
         return low if abs(ends[0]) < abs(ends[1]) else high
-    return float(brentq(lambda u: slope(log_density, u), low, high, xtol=1e-14))
+    return float(brentq(lambda u: float(slope(log_density, u)), low, high, xtol=1e-14))

@@ -63,7 +63,7 @@ class ExactPosterior:
 
     def band(self, Phi: Array, prob: float) -> Array:
         """`predict`, on rows of a design matrix."""
-        rule = self._short_rule if len(Phi) > 100 else self._rule
+        rule = self.short_rule if len(Phi) > 100 else self._rule
         size = len(Phi) if isinstance(self.noise, GammaNoise) else _MIXTURE_VALUES // len(rule[0])
         bounds = [
             [law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)]
@@ -75,7 +75,9 @@ class ExactPosterior:
     def draw(self, size: int, seed: int | None = None) -> tuple[Array, Array]:
         """Independent exact draws of w and of β. No verdict rests on these."""
         rng, m = np.random.default_rng(limits.seed(seed)), len(self.model.terms)
-        beta = self.noise.ppf(rng.uniform(size=limits.whole("size", size, 1, limits.DRAWN_VALUES // m)))
+        beta = self.noise.ppf(
+            rng.uniform(size=limits.whole("size", size, 1, limits.DRAWN_VALUES // m))
+        )
         mean, precision = self.given_beta.moments(np.log(beta))
         d = mean + rng.standard_normal(mean.shape) / np.sqrt(precision)
         return self.given_beta.centre + d @ self.given_beta.B.T, beta
@@ -101,8 +103,8 @@ class ExactPosterior:
         """ln p(t) (Bishop 3.68). It exists only where every prior is proper."""
         if not self.has_evidence:
             raise WorkbenchError(
-                "A flat prior has no normalising constant, so the evidence is undefined. Give every "
-                "weight a finite sd with `priors.Normal`, and the noise a proper prior."
+                "A flat prior has no normalising constant, so the evidence is undefined. Give "
+                "every weight a finite sd with `priors.Normal`, and the noise a proper prior."
             )
         if isinstance(self.noise, QuadratureNoise):
             return self.noise.log_normaliser
@@ -129,11 +131,13 @@ class ExactPosterior:
 
     @property
     def prior_shift(self) -> Array:
-        """How far each weight's posterior mean is from w_ML, in the likelihood's standard errors."""
+        """How far each weight's posterior mean is from w_ML, in standard errors."""
         fit, prior = self.given_beta.fit, self.model.spec.noise_prior
         # A prior that drags the weights away also inflates σ, so the rows' own σ is the yardstick.
         rows_know_sigma = fit.rss and not isinstance(prior, Known)
-        variance = fit.rss / (fit.n - fit.rank) if rows_know_sigma else math.exp(-self.given_beta.u0)
+        variance = (
+            fit.rss / (fit.n - fit.rank) if rows_know_sigma else math.exp(-self.given_beta.u0)
+        )
         return np.asarray((self.centre - fit.w) / np.linalg.norm(fit.B, axis=1) / variance**0.5)
 
     @property
@@ -166,7 +170,7 @@ class ExactPosterior:
         return self.noise.rule()
 
     @cached_property
-    def _short_rule(self) -> tuple[Array, Array]:
+    def short_rule(self) -> tuple[Array, Array]:
         """The shortest Gauss rule that gives the weights' and the noise's quantiles to 8 digits."""
         if not isinstance(self.noise, QuadratureNoise):
             return self._rule
@@ -239,7 +243,10 @@ def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
     if isinstance(prior, Known):
         noise = KnownNoise(prior.beta)
     else:
-        slopes, kernel = propriety.limiting_slopes(model, fit, prior, flat.sum()), prior.kernel_in_log_beta()
+        slopes, kernel = (
+            propriety.limiting_slopes(model, fit, prior, flat.sum()),
+            prior.kernel_in_log_beta(),
+        )
         if flat.all() and isinstance(prior, Flat | Gamma):
             noise = GammaNoise(slopes[0], fit.rss / 2 + kernel.rate)
         else:

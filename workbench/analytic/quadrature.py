@@ -31,7 +31,7 @@ class QuadratureNoise(NoiseLaw):
     """
 
     def __init__(self, log_density: LogDensity, u0: float, slopes: tuple[float, float]) -> None:
-        self._log_density, self._slopes = log_density, slopes
+        self.log_density, self.slopes = log_density, slopes
         self._modes, grid = modes.find_modes(log_density, u0), modes.scan(u0)
         if not self._modes:
             raise _too_diffuse()
@@ -52,7 +52,8 @@ class QuadratureNoise(NoiseLaw):
     def pdf(self, beta: Any) -> Array:
         with np.errstate(all="ignore"):
             u = np.log(beta)
-            return np.nan_to_num(np.exp(self._evaluate(u) - self.log_normaliser - u))
+            density: Array = np.exp(self._evaluate(u) - self.log_normaliser - u)
+        return np.nan_to_num(density)
 
     def cdf(self, beta: Any) -> Array:
         return self._cdf(np.log(np.maximum(beta, 1e-300)))
@@ -60,7 +61,11 @@ class QuadratureNoise(NoiseLaw):
     def ppf(self, q: Any) -> Array:
         panel = np.clip(np.searchsorted(self._below, q) - 1, 0, len(self._low) - 1)
         bracket = self._low[panel] - 1e-9, self._high[panel] + 1e-9
-        found = find_root(lambda u, q: self._cdf(u) - q, bracket, args=(np.asarray(q),))
+
+        def excess(u: Array, *target: Array) -> Array:
+            return np.asarray(self._cdf(u) - target[0])
+
+        found = find_root(excess, bracket, args=(np.asarray(q),))
         return np.asarray(np.exp(found.x))
 
     def moment(self, k: float) -> float:
@@ -82,7 +87,7 @@ class QuadratureNoise(NoiseLaw):
     def peaks(self) -> tuple[Peak, ...]:
         (u, weights), found = self.rule(), sorted(self._modes)
         with np.errstate(all="ignore"):
-            rising = modes.slope(self._log_density, u) > 0
+            rising = modes.slope(self.log_density, u) > 0
         # Each node's mass goes to the mode that it would climb to.
         owner = np.clip(np.searchsorted(found, u) - ~rising, 0, len(found) - 1)
         masses = np.bincount(owner, weights, len(found))
@@ -90,21 +95,21 @@ class QuadratureNoise(NoiseLaw):
         return tuple(sorted(peaks, key=lambda peak: -peak.mass))
 
     def _width(self, mode: float, h: float = 1e-4) -> float:
-        before, after = modes.slope(self._log_density, mode + np.array([-h, h]))
+        before, after = modes.slope(self.log_density, mode + np.array([-h, h]))
         return float(max((before - after) / (2 * h), 0.25) ** -0.5)
 
     def _evaluate(self, u: Any) -> Array:
         with np.errstate(all="ignore"):
-            values = self._log_density(u)
+            values = self.log_density(u)
         return np.where(np.isnan(values), -np.inf, values)
 
     def _exists(self, k: float) -> bool:
-        return self._slopes[0] + k > 0 > self._slopes[1] + k
+        return self.slopes[0] + k > 0 > self.slopes[1] + k
 
     def _beyond(self, k: float) -> float:
         """E[(β/β₀)ᵏ] outside the scanned range, where the integrand is a plain exponential."""
         log_height = self._evaluate(self._ends) - self.log_normaliser + k * (self._ends - self._u0)
-        return float(np.sum(np.exp(log_height) / np.abs(np.add(self._slopes, k))))
+        return float(np.sum(np.exp(log_height) / np.abs(np.add(self.slopes, k))))
 
     def _panels(self, edges: Array, top: float) -> tuple[Array, Array]:
         """Every mode is an edge, so a panel's density is highest at one of its ends."""

@@ -11,8 +11,9 @@ from scipy.optimize import minimize
 from workbench.arrays import Array
 from workbench.bayes import fast_model
 from workbench.bayes.fast_model import FastData
+from workbench.bayes.idata import labelled
 from workbench.bayes.native import NativeDensity
-from workbench.bayes.nuts import labelled, run_nuts
+from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
 from workbench.data.design import Design
 from workbench.linalg import sums
@@ -87,7 +88,11 @@ class FastEngine:
 
 def fast_engine(design: Design, hint: Coordinates) -> FastEngine:
     """Sum the rows in the hinted coordinates, then turn those so that the sums are diagonal."""
-    (mean, sd), prior, peak = design.spec.normal_prior(design.terms), design.spec.noise_prior, hint.peaks[0]
+    (mean, sd), prior, peak = (
+        design.spec.normal_prior(design.terms),
+        design.spec.noise_prior,
+        hint.peaks[0],
+    )
     known = isinstance(prior, Known)
     u0 = math.log(prior.beta) if isinstance(prior, Known) else peak.u
     found, beta0 = sums.sums_about(design, hint.w0, hint.B), math.exp(u0)

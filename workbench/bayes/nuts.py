@@ -1,4 +1,4 @@
-"""Run nutpie's NUTS, and label its draws for ArviZ."""
+"""Run nutpie's NUTS."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ import nutpie
 import xarray as xr
 
 from workbench import progress
-from workbench.arrays import Array
 from workbench.bayes.run import Run
 
 
@@ -30,15 +29,3 @@ def run_nuts(compiled: Any, run: Run, **settings: Any) -> xr.DataTree:
             sampler.cancel()
             raise
     return trace
-
-
-def labelled(w: Array, beta: Array, stats: xr.Dataset, terms: tuple[str, ...]) -> xr.DataTree:
-    """A tree whose posterior holds `w` (dim `term`), `beta` and `sigma`."""
-    dims = ("chain", "draw")
-    with np.errstate(all="ignore"):
-        sigma = beta**-0.5
-    posterior = xr.Dataset(
-        {"w": ((*dims, "term"), w), "beta": (dims, beta), "sigma": (dims, sigma)},
-        {"chain": np.arange(len(w)), "draw": np.arange(w.shape[1]), "term": list(terms)},
-    )
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats})

@@ -7,11 +7,12 @@ import numpy as np
 import pymc as pm
 
 from workbench.arrays import Array
+from workbench.bayes import improper
 from workbench.data.design import Design, bind
 from workbench.model.priors import Known
 from workbench.model.spec import Spec
 
-type Shape = tuple[str, str, str]
+type Outline = tuple[str, str, str]
 
 
 def pymc_model(spec: Spec, data: Any) -> pm.Model:
@@ -23,13 +24,13 @@ def pymc_model(spec: Spec, data: Any) -> pm.Model:
 
 
 def model_of(design: Design) -> pm.Model:
-    shape, values = describe(design.spec, design.terms)
+    outline, values = describe(design.spec, design.terms)
     Phi, t = design.arrays()
-    return build(shape, values | {"Phi": Phi, "t": t}, design.terms)
+    return build(outline, values | {"Phi": Phi, "t": t}, design.terms)
 
 
-def describe(spec: Spec, terms: tuple[str, ...]) -> tuple[Shape, dict[str, Any]]:
-    """The priors, as the shape of the model's graph and the numbers that fill it."""
+def describe(spec: Spec, terms: tuple[str, ...]) -> tuple[Outline, dict[str, Any]]:
+    """The priors, as the outline of the model's graph and the numbers that fill it."""
     (mean, sd), prior = spec.normal_prior(terms), spec.noise_prior
     proper = np.flatnonzero(np.isfinite(sd))
     kind = "flat" if not len(proper) else "normal" if len(proper) == len(terms) else "mixed"
@@ -42,11 +43,13 @@ def describe(spec: Spec, terms: tuple[str, ...]) -> tuple[Shape, dict[str, Any]]
     return (kind, name, prior.coordinate), values | {f"noise_{k}": v for k, v in parameters.items()}
 
 
-def build(shape: Shape, values: Mapping[str, Array | float], terms: tuple[str, ...]) -> pm.Model:
+def build(
+    outline: Outline, values: Mapping[str, Array | float], terms: tuple[str, ...]
+) -> pm.Model:
     """t ~ N(Φw, 1/β), under the priors that `describe` gives."""
     with pm.Model(coords={"term": terms}) as model:
         data = {name: pm.Data(name, value) for name, value in values.items() if name != "t"}
-        w, sigma = _weights(shape[0], data), _sigma(*shape[1:], data)
+        w, sigma = _weights(outline[0], data), _sigma(*outline[1:], data)
         Phi, t = data["Phi"], pm.Data("t", values["t"])
         pm.Normal("targets", Phi @ w, sigma, observed=t, shape=Phi.shape[0])
     return model
@@ -55,7 +58,7 @@ def build(shape: Shape, values: Mapping[str, Array | float], terms: tuple[str, .
 def _weights(kind: str, data: dict[str, Any]) -> Any:
     if kind == "normal":
         return pm.Normal("w", data["w_mean"], data["w_sd"], dims="term")
-    w = pm.Flat("w", dims="term")
+    w = improper.Flat("w", dims="term")
     if kind == "mixed":
         normal = pm.Normal.dist(data["w_mean"], data["w_sd"])
         pm.Potential("w_prior", pm.logp(normal, w[data["w_proper"]]))
@@ -67,7 +70,9 @@ def _sigma(distribution: str, coordinate: str, data: dict[str, Any]) -> Any:
     if distribution == "Known":
         stated = pm.Deterministic("beta", 1.0 * parameters["beta"])
     else:
-        stated = getattr(pm, distribution)(coordinate, **parameters)
+        stated = getattr(improper if "Flat" in distribution else pm, distribution)(
+            coordinate, **parameters
+        )
     if coordinate == "beta":
         return pm.Deterministic("sigma", stated**-0.5)
     sigma = stated if coordinate == "sigma" else pm.Deterministic("sigma", pm.math.exp(stated))

@@ -1,6 +1,7 @@
 """The textbook model's log density and gradient at given points, summed over every row."""
 
 import math
+import operator
 import threading
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from workbench.bayes import textbook
 from workbench.data.design import Block, Design
 
 # Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
-COMPILE_FROM_ROWS = 1_000_000
+COMPILE_FROM_ROWS = 10_000_000
 # PyTensor functions hold their own working memory, and Dask workers run several threads.
 _LOCK = threading.Lock()
 
@@ -31,12 +32,15 @@ class Evaluation(NamedTuple):
 
 def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     """The textbook density at the points (w[k], u[k])."""
-    shape, values = textbook.describe(design.spec, design.terms)
+    outline, values = textbook.describe(design.spec, design.terms)
     task = partial(_likelihood, w=w, u=u, compiled=design.rows.n >= COMPILE_FROM_ROWS)
-    likelihood = design.reduce("Auditing every row", task, np.add)
-    function = _prior_function(shape, tuple((k, np.asarray(v).dtype.name, np.ndim(v)) for k, v in values.items()))
+    likelihood = design.reduce("Auditing every row", task, operator.add)
+    kinds = tuple((name, np.asarray(v).dtype.name, np.ndim(v)) for name, v in values.items())
+    function = _prior_function(outline, kinds)
     with _LOCK, np.errstate(all="ignore"):
-        prior = np.array([np.hstack(function(*p, *values.values())) for p in zip(w, u, strict=True)])
+        prior = np.array(
+            [np.hstack(function(*p, *values.values())) for p in zip(w, u, strict=True)]
+        )
     return Evaluation(likelihood, prior[:, :-1], prior[:, -1])
 
 
@@ -54,18 +58,18 @@ def _likelihood_function(compiled: bool) -> Any:
 
 
 @cache
-def _prior_function(shape: textbook.Shape, data: tuple[tuple[str, str, int], ...]) -> Any:
-    model = _stand_in(shape, {name: np.ones((2,) * ndim, dtype) for name, dtype, ndim in data})
+def _prior_function(outline: textbook.Outline, data: tuple[tuple[str, str, int], ...]) -> Any:
+    model = _stand_in(outline, {name: np.ones((2,) * ndim, dtype) for name, dtype, ndim in data})
     variables = [*model.free_RVs, *model.potentials]
     stated, in_value_variable = (model.logp(variables, jacobian=j) for j in (False, True))
     # PyMC's value variable is ln β, or else ln σ = −u/2.
-    jacobian = in_value_variable - stated + (0.0 if shape[2] == "beta" else -math.log(2))
-    return _function(model, shape[2], stated, [jacobian], [name for name, *_ in data], False)
+    jacobian = in_value_variable - stated + (0.0 if outline[2] == "beta" else -math.log(2))
+    return _function(model, outline[2], stated, [jacobian], [name for name, *_ in data], False)
 
 
-def _stand_in(shape: textbook.Shape, values: dict[str, Any]) -> Any:
+def _stand_in(outline: textbook.Outline, values: dict[str, Any]) -> Any:
     """The model on placeholder data, since its graph does not depend on N, M or any value."""
-    return textbook.build(shape, values | {"Phi": np.eye(2), "t": np.ones(2)}, ("a", "b"))
+    return textbook.build(outline, values | {"Phi": np.eye(2), "t": np.ones(2)}, ("a", "b"))
 
 
 def _function(

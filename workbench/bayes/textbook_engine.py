@@ -12,7 +12,8 @@ import xarray as xr
 
 from workbench import progress
 from workbench.arrays import Array
-from workbench.bayes.nuts import labelled, run_nuts
+from workbench.bayes.idata import labelled
+from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
 from workbench.errors import WorkbenchError
 

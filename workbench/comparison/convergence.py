@@ -8,6 +8,7 @@ from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from workbench.arrays import Array
+from workbench.bayes.idata import stacked
 from workbench.comparison.verdict import Check
 from workbench.errors import counted
 
@@ -46,15 +47,8 @@ class Diagnostics:
         return not self.defect and bool(np.all(self.r_hat[self.judged] < HOPELESS_R_HAT))
 
 
-def stacked(idata: xr.DataTree) -> Array:
-    """The draws as parameter × chain × draw: the weights, then β and σ."""
-    posterior = idata["posterior"]
-    noise = [posterior[name].values[None] for name in ("beta", "sigma")]
-    return np.concatenate([np.moveaxis(posterior["w"].values, 2, 0), *noise])
-
-
 def diagnose(idata: xr.DataTree, noise_is_known: bool, first: int = 0) -> Diagnostics:
-    """Rank R-hat, and bulk and tail ESS, equal to `az.rhat` and `az.ess`, from weight `first` on."""
+    """Rank R-hat, and bulk and tail ESS, as ArviZ gives them, from weight `first` on."""
     draws, stats = stacked(idata), idata["sample_stats"]
     judged = slice(first, len(draws) - 2 * noise_is_known)
     divergences = int(stats["diverging"].sum()) if "diverging" in stats else None

@@ -10,7 +10,7 @@ import xarray as xr
 from workbench import limits
 from workbench.analytic.likelihood import term_order
 from workbench.arrays import Array
-from workbench.bayes.nuts import labelled
+from workbench.bayes.idata import labelled
 from workbench.comparison.estimate import with_intercept
 from workbench.data.design import Model
 from workbench.errors import WorkbenchError, nearest, quoted
@@ -33,7 +33,9 @@ def read_draws(idata: Any, names: Any, model: Model) -> UserDraws:
     """`names` maps "w" to a variable, a list or a dict by term; "beta" or "sigma" to a variable."""
     posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
     if not isinstance(posterior, xr.Dataset | xr.DataTree):
-        raise WorkbenchError("`idata` must be ArviZ data with a `posterior` group, as `pm.sample` gives.")
+        raise WorkbenchError(
+            "`idata` must be ArviZ data with a `posterior` group, as `pm.sample` gives."
+        )
     names = {} if names is None else names
     if not isinstance(names, Mapping) or not set(names) <= {"w", "beta", "sigma"}:
         raise WorkbenchError(

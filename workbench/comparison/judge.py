@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from workbench.analytic.degeneracy import why_exact
@@ -14,6 +15,7 @@ from workbench.analytic.posterior import ExactPosterior
 from workbench.arrays import Array
 from workbench.bayes import textbook_density
 from workbench.bayes.fast_engine import LEAST_PEAK_MASS
+from workbench.bayes.idata import unlabelled
 from workbench.bayes.run import Run
 from workbench.bayes.textbook_density import Evaluation
 from workbench.comparison import audit, points, slips
@@ -32,7 +34,7 @@ from workbench.model.priors import Known
 class Judgement:
     map: Point | None
     idata: xr.DataTree
-    table: Any
+    table: pd.DataFrame
     verdict: Verdict
 
 
@@ -44,7 +46,10 @@ def judge(
     theirs = None if idata is None else read_draws(idata, names, model)
     audit_check, optimum_check = _check_rows(job, estimate, tolerance)
     if exact.mode is None:
-        found, map_check = None, Check("MAP", "skipped", "There is no MAP: the density peaks at σ = 0.")
+        found, map_check = (
+            None,
+            Check("MAP", "skipped", "There is no MAP: the density peaks at σ = 0."),
+        )
     else:
         found = job.find_map()
         map_check = points.check_map(found, exact, exact.mode, partial(_heights, job.design))
@@ -108,7 +113,7 @@ def _check_posterior(
 ) -> Check:
     if not diagnostics.converged:
         return Check("posterior", "skipped", "Draws that have not converged are not judged.")
-    w, beta = (idata["posterior"][name].values for name in ("w", "beta"))
+    w, beta = unlabelled(idata)
     if theirs and theirs.contradiction:
         return Check("posterior", "disagree", theirs.contradiction)
     if theirs and theirs.lacks_intercept:
@@ -117,6 +122,10 @@ def _check_posterior(
     found = calibrate(w, beta, exact, diagnostics.least_ess)
     if found.fits:
         return Check("posterior", "agree", found.reason)
+
+    def fits(w: Array, beta: Array, exact: ExactPosterior) -> bool:
+        return calibrate(w, beta, exact, diagnostics.least_ess).fits
+
     with np.errstate(all="ignore"):
-        slip = slips.in_draws(w, beta, exact, lambda *it: calibrate(*it, diagnostics.least_ess).fits)
+        slip = slips.in_draws(w, beta, exact, fits)
     return Check("posterior", "disagree", f"{found.reason} {slip}".strip())

@@ -37,12 +37,16 @@ def yardstick(mle: MLE, exact: ExactPosterior) -> Array:
 
 def check_optimum(mle: MLE, likelihood: Array) -> Check:
     """`likelihood` is the textbook model's value and gradient at (w_ML, β_ML)."""
-    step = np.append(likelihood[1:-1] @ mle.fit.B * mle.sigma, likelihood[-1] / math.sqrt(mle.n / 2))
+    step = np.append(
+        likelihood[1:-1] @ mle.fit.B * mle.sigma, likelihood[-1] / math.sqrt(mle.n / 2)
+    )
     gap = float(np.linalg.norm(step))
     if gap <= TOLERANCE + MARGIN * grain(mle.fit, mle.fit.w, math.log(mle.beta)):
         reason = f"The likelihood's gradient at w_ML and β_ML is zero, to {gap:.1g} posterior sd."
         return Check("optimum", "agree", reason)
-    reason = f"The likelihood still rises at w_ML and β_ML: its peak is {gap:.2g} posterior sd away."
+    reason = (
+        f"The likelihood still rises at w_ML and β_ML: its peak is {gap:.2g} posterior sd away."
+    )
     return Check("optimum", "disagree", reason)
 
 
@@ -60,7 +64,9 @@ def check_estimate(
         worst, rounding = int(np.argmax(each)), MARGIN * grain(fit, fit.w, math.log(mle.beta))
         gaps.append(each[worst])
         if not np.isfinite(joint):
-            faults.append("Your weights are not finite, or far too large, as when an optimiser diverges.")
+            faults.append(
+                "Your weights are not finite, or far too large, as when an optimiser diverges."
+            )
         elif each[worst] > tolerance + rounding or estimate.lacks_intercept:
             faults.append(
                 f"Your weight for `{names[worst]}` is {estimate.w[worst]:.6g}, which is "
@@ -91,7 +97,7 @@ def check_estimate(
 def check_map(
     found: Point, exact: ExactPosterior, mode: Point, heights: Callable[[list[Point]], Array]
 ) -> Check:
-    """`heights` gives the textbook log density, which tells a stalled optimiser from a wrong mode."""
+    """`heights` is the textbook log density, which tells a stall from a wrong mode."""
     given, u = exact.given_beta, math.log(mode.beta)
     with np.errstate(all="ignore"):
         in_w = math.sqrt(given.pivot(found.w.to_numpy(), np.array(u)))

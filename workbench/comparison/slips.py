@@ -70,9 +70,12 @@ def in_beta(estimate: Estimate, fit: LeastSquares, relative: float) -> str:
 
 
 def in_draws(
-    w: Array, beta: Array, exact: ExactPosterior, fits: Callable[[Array, Array, ExactPosterior], bool]
+    w: Array,
+    beta: Array,
+    exact: ExactPosterior,
+    fits: Callable[[Array, Array, ExactPosterior], bool],
 ) -> str:
-    """What explains wrong draws, or nothing. `fits` runs the posterior check on a mended version."""
+    """What explains wrong draws, or nothing. `fits` tests a mended version."""
     model, fit = exact.model, exact.given_beta.fit
     for text, mended in (
         ("The draws fit once read as σ: σ was given as β.", beta**-2.0),
@@ -99,7 +102,9 @@ def in_draws(
     spec = min(matches, key=lambda match: match[0])[1]
     if spec.w_prior != model.spec.w_prior:
         return "The draws fit a flat prior on w, where the spec has a normal one."
-    return f"The draws fit a prior {spec.noise_prior}, where the spec's is {model.spec.noise_prior}."
+    return (
+        f"The draws fit a prior {spec.noise_prior}, where the spec's is {model.spec.noise_prior}."
+    )
 
 
 def in_short_draws(w: Array, exact: ExactPosterior) -> str:

@@ -6,7 +6,8 @@ import xarray as xr
 
 from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
-from workbench.comparison.convergence import Diagnostics, ess_of_mean, stacked
+from workbench.bayes.idata import stacked
+from workbench.comparison.convergence import Diagnostics, ess_of_mean
 from workbench.comparison.estimate import Estimate
 from workbench.data.design import Point
 

@@ -52,7 +52,7 @@ def holds_numbers(name: str, chunk: Chunk) -> bool:
     if not _is_text(cells):
         return True
     values, stray, _ = read_numbers(_text(cells), _notation(name, chunk))
-    return len(stray) <= np.count_nonzero(~np.isnan(values))
+    return len(stray) <= int(np.count_nonzero(~np.isnan(values)))
 
 
 def numbers(name: str, chunk: Chunk) -> Array:

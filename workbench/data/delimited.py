@@ -97,7 +97,9 @@ class Delimited:
                     use_threads=False,
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                    delimiter=self._separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_ragged,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
             ):
@@ -125,7 +127,9 @@ class Delimited:
             if len(cells) and b"\n" in cells.buffers()[2].to_pybytes():
                 suspect = pc.and_(
                     pc.match_substring_regex(cells, whole_row),
-                    pc.match_substring_regex(cells, rf"(\n|{separator}) ?-?[\d.]+(\r|\n|{separator})"),
+                    pc.match_substring_regex(
+                        cells, rf"(\n|{separator}) ?-?[\d.]+(\r|\n|{separator})"
+                    ),
                 )
                 if swallowed := cells.filter(suspect).to_pylist():
                     raise WorkbenchError(

@@ -109,7 +109,9 @@ def bind(spec: Spec, data: Any) -> Design:
     """Open the data, and learn from them what the model's terms are."""
     targets, inputs = _named_columns(spec)
     # Arrays have no names, so a lone input takes the one that the formula gives it.
-    is_vector = isinstance(data, tuple | list) and len(data) == 2 and getattr(data[0], "ndim", 1) < 2
+    is_vector = (
+        isinstance(data, tuple | list) and len(data) == 2 and getattr(data[0], "ndim", 1) < 2
+    )
     lone = tuple(inputs) if is_vector and len(inputs) == 1 else None
     return _learn(spec, open_data(data, targets[0], [*targets, *inputs], lone), spec.target)
 

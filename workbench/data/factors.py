@@ -1,6 +1,5 @@
 """Evaluate the factors of a formula on checked rows, given what their transforms learnt."""
 
-import copy
 import operator
 from collections.abc import Mapping
 from typing import Any
@@ -31,7 +30,10 @@ def evaluate(node: Node, factor: Expression, frame: Frame, states: States) -> An
             values = np.asarray(values, dtype=float)
         case Transform():
             x = np.broadcast_to(evaluate(node.arg, factor, frame, states), len(frame))
-            values = transform(node, x, copy.deepcopy(states[node.key]))
+            state = dict(states[node.key])
+            if state.get("constraints") is not None:
+                state["constraints"] = np.array(state["constraints"])
+            values = transform(node, x, state)
     for column in values.values() if isinstance(values, dict) else [values]:
         frame.check(factor.text, np.broadcast_to(column, len(frame)), factor.columns())
     return values

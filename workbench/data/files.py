@@ -90,7 +90,7 @@ def _check_no_totals(labels: Any, path: Path) -> None:
     is_total = pc.match_substring_regex(labels, _TOTAL, ignore_case=True)
     if pc.sum(is_total).as_py() == 1 and is_total[-1].as_py():
         raise WorkbenchError(
-            f"The last row of {path} is labelled `{labels[-1]}`, so it is no observation. Remove it."
+            f"The last row of {path} is labelled `{labels[-1]}`, and is no observation. Remove it."
         )
 
 

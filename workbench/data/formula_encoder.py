@@ -81,7 +81,9 @@ class FormulaEncoder(Encoder):
         parts = {part for group in self._groups for part in group}
         values = {part: self._values(part, frame) for part in sorted(parts)}
         with np.errstate(all="ignore"):
-            groups = [reduce(_interact, map(values.__getitem__, g)) if g else 1.0 for g in self._groups]
+            groups = [
+                reduce(_interact, map(values.__getitem__, g)) if g else 1.0 for g in self._groups
+            ]
         Phi = side_by_side(groups, len(frame))
         if any(len(group) > 1 for group in self._groups) and not in_range(Phi):
             for term, column in zip(self.terms, Phi.T, strict=True):
@@ -145,7 +147,7 @@ class FormulaEncoder(Encoder):
             return self._codings[part][1].take(self._codes(factor, frame), axis=0)
         values = factors.evaluate(factor.root, factor, frame, self.states)
         several = list(values.values())[part.reduced :] if isinstance(values, dict) else None
-        return values[:, None] if several is None else np.array(several).T  # type: ignore[no-any-return]
+        return values[:, None] if several is None else np.array(several).T
 
     def _codes(self, factor: Expression, frame: Frame) -> Array:
         labels, known = factors.categories(factor, frame, self.states), self.levels[factor.text]
@@ -174,7 +176,9 @@ def learn_formula(
     limits.check_terms(len(parsed.terms), "The formula")
     expressions = [*parsed.factors.values(), *[response] * bool(target)]
     if response.text in parsed.factors:
-        raise WorkbenchError(f"`{response.text}` is on both sides of the formula. Remove it on the right.")
+        raise WorkbenchError(
+            f"`{response.text}` is on both sides of the formula. Remove it on the right."
+        )
 
     names = list(dict.fromkeys(name for factor in expressions for name in factor.columns()))
     chunk = source.first(names)
@@ -250,7 +254,9 @@ def _coding(factor: Expression, levels: tuple[str, ...], reduced: bool) -> tuple
         raise WorkbenchError(f"`{factor.text}` is {quoted(levels)} in every row. Leave it out.")
     kind, *baseline = _options(factor).get("contrasts", ("treatment",))
     if baseline and columns.label(baseline[0]) not in levels:
-        raise WorkbenchError(f"The baseline of `{factor.text}` must be {quoted(levels, last='or')}.")
+        raise WorkbenchError(
+            f"The baseline of `{factor.text}` must be {quoted(levels, last='or')}."
+        )
     contrasts = getattr(ContrastsRegistry, kind)(*map(columns.label, baseline))
     matrix = contrasts.get_coding_matrix(list(levels), reduced_rank=reduced)
     pattern = contrasts.get_factor_format(levels, reduced_rank=reduced)

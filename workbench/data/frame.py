@@ -70,7 +70,9 @@ class Schema:
         return tuple(dict.fromkeys((*self.numbers, *self.labels)))
 
     def only(self, names: tuple[str, ...]) -> "Schema":
-        return Schema(*(tuple(n for n in kind if n in names) for kind in (self.numbers, self.labels)))
+        return Schema(
+            *(tuple(n for n in kind if n in names) for kind in (self.numbers, self.labels))
+        )
 
     def read(self, chunk: Chunk, drop: bool) -> Frame:
         """The chunk's rows. Incomplete ones are dropped by position, or refused."""

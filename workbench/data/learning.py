@@ -109,7 +109,9 @@ def _gathered_state(
         if (size := size + len(frame)) > rows.source.gather_limit:
             break
     if not 0 < size <= rows.source.gather_limit:
-        instead = "`raw=True`" if node.name == "poly" else "`knots`, `lower_bound` and `upper_bound`"
+        instead = (
+            "`raw=True`" if node.name == "poly" else "`knots`, `lower_bound` and `upper_bound`"
+        )
         raise WorkbenchError(
             f"`{node.key}` learns from a whole column at once, which streamed or distributed "
             f"data of this size do not allow. Give it {instead}, or load the table into memory."
@@ -121,7 +123,13 @@ def _gathered_state(
             "Use a lower degree."
         )
     factors.transform(node, x, state)
-    return state
+    # As plain lists and numbers, it can be saved without pickling.
+    return {
+        key: [float(value[k]) for k in sorted(value)]
+        if isinstance(value, dict)
+        else np.asarray(value).tolist()
+        for key, value in state.items()
+    }
 
 
 def learn_levels(

@@ -112,7 +112,7 @@ def _named_columns(data: Any) -> list[tuple[Any, Any]]:
 
 def _array(name: str, values: Any) -> Array:
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(float).filled(np.nan)
+        return np.asarray(np.ma.filled(values.astype(float), np.nan))
     try:
         return np.asarray(values)
     except ValueError:

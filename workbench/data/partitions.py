@@ -43,7 +43,7 @@ class Partitions(Source):
         join = dask.delayed(partial(fold, merge=merge))
         parts = [task(partition, i) for i, partition in enumerate(self._delayed(names))]
         while len(parts) > 1:
-            parts = [join(list(group)) for group in batched(parts, _FAN_IN)]  # noqa: B911
+            parts = [join(list(group)) for group in batched(parts, _FAN_IN)]
         result: T | None = parts[0].compute()
         return result
 

@@ -25,8 +25,8 @@ class Preview:
 
     Phi: Array
     t: Array
-    # These three are empty where there is no curve to draw.
-    x: Array
+    x: Array  # the inputs; it has no columns where some are categories
+    # These two are empty where there is no curve to draw.
     grid: Array
     grid_Phi: Array
 
@@ -38,27 +38,31 @@ class Preview:
 def preview(design: Design) -> Preview:
     """One pass over the rows, after `design.rows.n` is known."""
     encoder = design.encoder
-    numeric = len(encoder.inputs) == 1 and not encoder.schema.labels
-    task = partial(_sample, encoder=encoder, share=SHOWN_ROWS / design.rows.n, numeric=numeric)
+    inputs = () if encoder.schema.labels else encoder.inputs
+    task = partial(_sample, encoder=encoder, share=SHOWN_ROWS / design.rows.n, inputs=inputs)
     with progress.stage("Choosing rows to plot"):
         parts = design.rows.reduce(task, list.__add__)
     Phi, t, x = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    if numeric:
+    if len(inputs) == 1:
         grid = np.linspace(x.min(), x.max(), CURVE_POINTS)
         try:
-            frame = Frame({encoder.inputs[0]: grid}, {}, np.arange(len(grid)), Origin())
+            frame = numeric_frame(inputs, grid[:, None])
             return Preview(Phi, t, x, grid, encoder.Phi(frame))
         except WorkbenchError:
             pass  # the model is undefined between the rows
-    return Preview(Phi, t, np.empty(0), np.empty(0), Phi[:0])
+    return Preview(Phi, t, x, np.empty(0), Phi[:0])
 
 
 def _sample(
-    frame: Frame, encoder: Encoder, share: float, numeric: bool
+    frame: Frame, encoder: Encoder, share: float, inputs: tuple[str, ...]
 ) -> list[tuple[Array, Array, Array]]:
     rng = np.random.default_rng([zlib.crc32(frame.origin.name.encode()), frame.rows[0]])
     shown = frame[np.flatnonzero(rng.random(len(frame)) < share)]
     if not len(shown):
         return []
-    t = encoder.t(shown)
-    return [(encoder.Phi(shown), t, shown.numbers[encoder.inputs[0]] if numeric else t[:0])]
+    return [(encoder.Phi(shown), encoder.t(shown), shown.matrix(inputs))]
+
+
+def numeric_frame(inputs: tuple[str, ...], x: Array) -> Frame:
+    """Rows of inputs that are known to be sound."""
+    return Frame(dict(zip(inputs, x.T, strict=True)), {}, np.arange(len(x)), Origin())

@@ -65,7 +65,8 @@ class Rows:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, rows = [], 0
+        kept: list[tuple[Frame, int]] = []
+        rows = 0
         for chunk in self.source.chunks(self.schema.names):
             part = self.schema.read(chunk, self.drop), chunk.size
             rows += chunk.size

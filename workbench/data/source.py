@@ -19,7 +19,7 @@ type Merge[T] = Callable[[T, T], T]
 
 
 class Notation(NamedTuple):
-    """The decimal mark of numbers written as text. Unless it is certain, the cells may overrule it."""
+    """The decimal mark of numbers in text. Unless it is certain, the cells may overrule it."""
 
     mark: str = "."
     certain: bool = False
@@ -111,5 +111,7 @@ def find_column(name: str, columns: Sequence[str], place: str = "", any_case: bo
         return found[0]
     where = f" in {place}" if place else ""
     if found:
-        raise WorkbenchError(f"{len(found)} columns{where} are called `{name}`. Rename all but one.")
+        raise WorkbenchError(
+            f"{len(found)} columns{where} are called `{name}`. Rename all but one."
+        )
     raise WorkbenchError(f"There is no column `{name}`{where}. {nearest(name, columns)}")

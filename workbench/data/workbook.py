@@ -67,6 +67,8 @@ def _read(path: Path, sheet: str | None) -> dict[str, list[list[Any]]]:
 
 def _texts(cells: Sequence[Any], decimal: str = ".") -> list[str]:
     return [
-        repr(cell).removesuffix(".0").replace(".", decimal) if isinstance(cell, float) else str(cell)
+        repr(cell).removesuffix(".0").replace(".", decimal)
+        if isinstance(cell, float)
+        else str(cell)
         for cell in cells
     ]

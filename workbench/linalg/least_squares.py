@@ -90,7 +90,7 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
     for _ in range(MOST_REFINEMENTS):
         found = sums.exact_residuals(design, w, B if correct_factor else None)
         if correct_factor:
-            correction = lapack.dpotrf(found.G)[0]
+            correction = lapack.dpotrf(np.asarray(found.G))[0]
             R, B, correct_factor = correction @ R, B @ lapack.dtrtri(correction)[0], False
         step = np.add(*found.gradient) @ B
         hi, error = compensated.two_sum(w[0], B @ step)

@@ -36,7 +36,7 @@ class Basis(ABC):
         """The values of those functions, as groups of columns."""
 
     def products(self, inputs: int) -> Iterator[tuple[int, ...]] | None:
-        """Where every function is a product of inputs: which ones. The solver redoes them exactly."""
+        """If the functions are products of inputs, which ones. The solver redoes them exactly."""
         return None
 
     @property
@@ -251,6 +251,9 @@ class Custom(Basis):
 
     def _summary(self) -> str:
         return ", ".join(name for name, _ in self.functions)
+
+    def __repr__(self) -> str:
+        return str(self)  # a function's own repr is only its address
 
 
 def _call(name: str, function: Callable[[Array], ArrayLike], x: Array) -> Array:

@@ -79,7 +79,7 @@ class Apply:
 
 @dataclass(frozen=True)
 class Transform:
-    """A function that learns from the training rows. `key` is its text, and names what it learnt."""
+    """A function that learns from the training rows. Its text, `key`, names what it learnt."""
 
     name: str
     key: str
@@ -177,7 +177,9 @@ class _Reader:
             raise self.refusal("use `center(x)` or `scale(x)`, which a prediction can repeat.")
         if name not in TRANSFORMS:
             hint = nearest(name, [*TRANSFORMS, *ELEMENTWISE])
-            raise self.refusal(f"`{name or ast.unparse(tree.func)}` is not a listed function. {hint}")
+            raise self.refusal(
+                f"`{name or ast.unparse(tree.func)}` is not a listed function. {hint}"
+            )
         if name in OUTERMOST and depth:
             raise self.refusal(f"`{name}` makes several columns, so it must stand alone.")
         allowed = TRANSFORMS[name]

@@ -1,0 +1,29 @@
+"""Draws as ArviZ holds them, and as plain arrays."""
+
+import numpy as np
+import xarray as xr
+
+from workbench.arrays import Array
+
+
+def labelled(w: Array, beta: Array, stats: xr.Dataset, terms: tuple[str, ...]) -> xr.DataTree:
+    """A tree whose posterior holds `w` (dim `term`), `beta` and `sigma`."""
+    dims = ("chain", "draw")
+    with np.errstate(all="ignore"):
+        sigma = beta**-0.5
+    posterior = xr.Dataset(
+        {"w": ((*dims, "term"), w), "beta": (dims, beta), "sigma": (dims, sigma)},
+        {"chain": np.arange(len(w)), "draw": np.arange(w.shape[1]), "term": list(terms)},
+    )
+    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats})
+
+
+def unlabelled(idata: xr.DataTree) -> tuple[Array, Array]:
+    """w as chain × draw × term, and β as chain × draw."""
+    return np.asarray(idata["posterior/w"]), np.asarray(idata["posterior/beta"])
+
+
+def stacked(idata: xr.DataTree) -> Array:
+    """The draws as parameter × chain × draw: the weights, then β and σ."""
+    w, beta = unlabelled(idata)
+    return np.concatenate([np.moveaxis(w, 2, 0), [beta, np.asarray(idata["posterior/sigma"])]])

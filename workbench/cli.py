@@ -1,0 +1,211 @@
+"""The `workbench` command. It imports nothing heavy until the arguments have been read."""
+
+import argparse
+import io
+import json
+import math
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import workbench as wb
+from workbench import progress
+from workbench.errors import WorkbenchError, quoted
+
+if TYPE_CHECKING:
+    from workbench.analytic.mle import MLE
+
+EXIT = {"agree": 0, "disagree": 1, "bad input": 2, "inconclusive": 3}
+# A crash must not pass for "disagree", as Python's own status of 1 would.
+CRASHED, INTERRUPTED = 70, 130
+_DEMO = "body_mass_g ~ flipper_length_mm + species"
+_FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "sheet", "blanks")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for consoles that have no β
+    args = _parser().parse_args(argv)
+    try:
+        _check_outputs(args)
+        return int(args.run(args))
+    except WorkbenchError as refusal:
+        from workbench.views.summary import printable
+
+        print(f"workbench: {printable(str(refusal))}", file=sys.stderr)
+        return EXIT["bad input"]
+    except KeyboardInterrupt:
+        print("workbench: interrupted, so there is no verdict.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        return CRASHED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="workbench",
+        description="Fit a linear regression by maximum likelihood and by PyMC, and compare them.",
+        epilog="Exit status: 0 agree, 1 disagree, 2 bad input, 3 inconclusive.",
+    )
+    parser.add_argument("--version", action="version", version=f"workbench {wb.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    demo = commands.add_parser("demo", help="compare on the Palmer penguins, and draw the result")
+    fit = commands.add_parser("fit", help="the maximum-likelihood fit of a file")
+    compare = commands.add_parser("compare", help="the MLE against PyMC, with a verdict")
+    for command in (fit, compare):
+        command.add_argument(
+            "file", metavar="FILE", help="CSV, TSV, Parquet or xlsx; or a quoted glob"
+        )
+        command.add_argument(
+            "formula", metavar="FORMULA", help='such as "log(earn) ~ height * male"'
+        )
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+        command.add_argument(
+            "--missing",
+            choices=["refuse", "drop"],
+            default="refuse",
+            help="what to do with incomplete rows",
+        )
+        reading = command.add_argument_group("where the file is ambiguous")
+        reading.add_argument("--separator", metavar="CHAR", help="the character between cells")
+        reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+        reading.add_argument("--encoding", metavar="NAME", help="the text encoding, such as cp1250")
+        reading.add_argument("--header", metavar="ROW", type=int, help="the row of names, from 0")
+        reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+        reading.add_argument("--blanks", metavar="TEXT", nargs="*", help="words that mean missing")
+    compare.add_argument(
+        "--w-prior", nargs=2, type=float, metavar=("MEAN", "SD"), help="a normal prior"
+    )
+    compare.add_argument(
+        "--noise-prior",
+        nargs="+",
+        metavar=("NAME", "VALUE"),
+        help="such as: Flat sigma, or HalfNormal 2",
+    )
+    compare.add_argument(
+        "--draws", type=int, default=1000, metavar="N", help="draws a chain (1000)"
+    )
+    compare.add_argument("--chains", type=int, default=4, metavar="N", help="chains (4)")
+    compare.add_argument("--engine", choices=["fast", "textbook"], default="fast")
+    for command in (demo, compare):
+        command.add_argument("--seed", type=int, metavar="N", help="to repeat a run")
+        command.add_argument("--plot", metavar="X.png", help="write the overview figure")
+        command.add_argument("--report", metavar="X.html", help="write a self-contained page")
+        command.add_argument("--save", metavar="X.nc", help="write a file for `workbench.load`")
+    demo.set_defaults(run=_demo, plot="workbench-demo.png", seed=0, json=False)
+    fit.set_defaults(run=_fit)
+    compare.set_defaults(run=_compare)
+    return parser
+
+
+def _demo(args: argparse.Namespace) -> int:
+    with progress.stage("Starting"):
+        result = wb.compare(wb.Spec(_DEMO, missing="drop"), wb.datasets.penguins(), seed=args.seed)
+    print(
+        "The Palmer penguins (Gorman and the Palmer Station LTER; Horst, Hill and Gorman 2020).\n"
+    )
+    return _deliver(result, args)
+
+
+def _fit(args: argparse.Namespace) -> int:
+    with progress.stage("Starting"):
+        fit = wb.mle(wb.Spec(args.formula, missing=args.missing), _file(args))
+    print(_json(_facts(fit)) if args.json else fit)
+    return 0
+
+
+def _compare(args: argparse.Namespace) -> int:
+    with progress.stage("Starting"):
+        spec = wb.Spec(
+            args.formula,
+            w_prior=args.w_prior and wb.priors.Normal(*args.w_prior),
+            noise_prior=_noise_prior(*(args.noise_prior or ["Flat"])),
+            missing=args.missing,
+        )
+        options = {name: getattr(args, name) for name in ("seed", "draws", "chains", "engine")}
+        result = wb.compare(spec, _file(args), **options)
+    return _deliver(result, args)
+
+
+def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
+    model = result.exact.model
+    facts: dict[str, Any] = {"w": None, "beta": None, "n": model.n, "dropped": model.dropped}
+    facts |= _facts(result.mle) if result.mle else {}
+    facts |= {
+        "outcome": result.verdict.outcome,
+        "checks": [vars(check) for check in result.verdict.checks],
+        "table": result.table.to_dict("index"),
+        "seed": result.seed,
+    }
+    print(_json(facts) if args.json else result, flush=True)
+    writers = (result.save, result.to_html, lambda path: _write_plot(result, path))
+    for path, write in zip((args.save, args.report, args.plot), writers, strict=True):
+        if path:
+            write(path)
+            print(f"Wrote {path}", file=sys.stderr)
+    return EXIT[result.verdict.outcome]
+
+
+def _write_plot(result: "wb.Comparison", path: str) -> None:
+    from workbench.views.writing import write_whole
+
+    image = io.BytesIO()
+    result.plot().savefig(image, format=Path(path).suffix[1:].lower(), dpi=110)
+    write_whole(path, image.getvalue())
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    """Refuse now what could only fail after the work, or would overwrite the data."""
+    taken = [os.path.realpath(args.file)] if "file" in args else []
+    for option in ("plot", "report", "save"):
+        if path := getattr(args, option, None):
+            if os.path.realpath(path) in taken:
+                raise WorkbenchError(f"--{option} would overwrite {path}. Choose another file.")
+            if not Path(path).expanduser().parent.is_dir():
+                raise WorkbenchError(f"The folder of {path} does not exist. Create it first.")
+            if option == "plot" and Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
+                raise WorkbenchError("--plot must end in .png, .pdf or .svg.")
+            taken.append(os.path.realpath(path))
+
+
+def _file(args: argparse.Namespace) -> "wb.File":
+    options = {name: getattr(args, name) for name in _FILE_OPTIONS}
+    if options["separator"] in ("tab", r"\t"):
+        options["separator"] = "\t"
+    return wb.File(args.file, **options)
+
+
+def _noise_prior(name: str, *values: str) -> Any:
+    known = [name for name in wb.priors.__all__ if name not in ("Normal", "NoisePrior")]
+    if name not in known:
+        raise WorkbenchError(f"--noise-prior starts with {quoted(known, last='or')}, not `{name}`.")
+    kind = getattr(wb.priors, name)
+    try:
+        return kind(*(values if name == "Flat" else map(float, values)))
+    except WorkbenchError:
+        raise
+    except (TypeError, ValueError):
+        raise WorkbenchError(
+            f"Write --noise-prior {name} {' '.join(kind.__match_args__).upper()}."
+        ) from None
+
+
+def _facts(fit: "MLE") -> dict[str, Any]:
+    scalars = ("beta", "sigma", "n", "dropped", "rss", "rmse", "log_likelihood")
+    return {"w": fit.w.to_dict(), "se": fit.se.to_dict()} | {k: getattr(fit, k) for k in scalars}
+
+
+def _json(facts: dict[str, Any]) -> str:
+    return json.dumps(_finite(facts), indent=2)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
