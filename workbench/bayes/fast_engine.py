@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
-from workbench.arrays import Array
+from workbench.arrays import EPS, Array
 from workbench.bayes import fast_model
 from workbench.bayes.fast_model import FastData
 from workbench.bayes.idata import labelled
@@ -27,6 +27,10 @@ TUNE = 250
 TARGET_ACCEPT, CAREFUL_TARGET_ACCEPT = 0.9, 0.99
 # A lighter mode than this cannot show in a run of usual length.
 LEAST_PEAK_MASS = 0.005
+# Where the weights can fit every row, c − 2bᵀd + dᵀGd is zero at best, and rounding may take it
+# below: the density would then rise without end in β. These keep it positive, by far less than the
+# audit can see. A direction with less precision than UNSEEN from the rows gets none.
+UNSEEN, LEAST_MISFIT = 1e-26, 1e-12
 
 
 @dataclass(frozen=True)
@@ -101,13 +105,14 @@ def fast_engine(design: Design, hint: Coordinates) -> FastEngine:
     V = solve_triangular(np.linalg.cholesky(G + P, upper=True), np.eye(len(G)))
     if P.any():
         V = V @ np.linalg.eigh(V.T @ P @ V)[1]
+    g = np.sum(V * (G @ V), axis=0)
     root, proper = root @ V, sd[np.isfinite(sd)]
     stated = FastData(
-        g=np.maximum(np.sum(V * (G @ V), axis=0), 0.0),
-        b=beta0 * found.b @ V,
+        g=np.where(g > UNSEEN, g, 0.0),
+        b=np.where(g > UNSEEN, beta0 * found.b @ V, 0.0),
         p=np.sum(root**2, axis=0),
         q=misfit @ root,
-        c=beta0 * found.c,
+        c=beta0 * found.c * (1 + 16 * EPS) + LEAST_MISFIT,
         n=found.n,
         u0=u0,
         step=0.0 if known else peak.width,

@@ -82,5 +82,5 @@ def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSq
     return Check(
         "audit",
         "agree",
-        f"The fast and the textbook log density match to {gap:.1g}, over all {fit.n:,} rows.",
+        f"The fast and the textbook log density match to {gap:.1g}, over every row ({fit.n:,}).",
     )

@@ -38,7 +38,7 @@ class Labels:
 
 def label(value: object) -> str:
     """A level's name, the same whether it came as 2, 2.0 or " 2"."""
-    text = unicodedata.normalize("NFC", str(value).strip())
+    text = unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
@@ -93,7 +93,8 @@ def labels(name: str, chunk: Chunk) -> Labels:
         used = np.arange(len(coded.dictionary))
     levels: dict[str, int] = {}
     recode = np.full(len(coded.dictionary) + 1, -1)
-    for old, value in zip(used, coded.dictionary.take(used).to_pylist(), strict=True):
+    for old in used:
+        value = coded.dictionary[old].as_py()
         if value is not None and value == value and label(value) not in chunk.origin.blanks:
             recode[old] = levels.setdefault(label(value), len(levels))
     return Labels(recode[codes], tuple(levels), declared)

@@ -16,8 +16,7 @@ import pyarrow.csv
 
 from workbench.data.header import best_header
 from workbench.data.options import File
-from workbench.data.source import Notation
-from workbench.data.text import evident_mark
+from workbench.data.text import notations
 from workbench.errors import WorkbenchError
 
 _SEPARATORS = ",;\t| "
@@ -58,22 +57,8 @@ class Delimited:
         if any("".join(row[min(width, len(header)) :]).strip() for row in [header, *body]):
             width = len(header)
         self.columns = tuple(name.strip() for name in [*header, *[""] * width][:width])
-        self.notations = self._notations(body, options.decimal)
-
-    def _notations(self, body: list[list[str]], decimal: str | None) -> list[Notation]:
-        """Each column's own evidence comes first, then the other columns', then the separator's."""
-        if decimal:
-            return [Notation(decimal, certain=True)] * len(self.columns)
-        marks = [
-            evident_mark(pa.array([row[j] for row in body if j < len(row)], pa.string()))
-            if re.search(r"\d[.,]|[.,]\d", "".join(row[j] for row in body if j < len(row)))
-            else None
-            for j in range(len(self.columns))
-        ]
-        seen = set(marks) - {None}
-        usual = Notation("," if self._separator == ";" else ".")
-        default = Notation(str(seen.pop()), certain=True) if len(seen) == 1 else usual
-        return [Notation(mark, certain=True) if mark else default for mark in marks]
+        usual = "," if self._separator == ";" else "."
+        self.notations = notations(body, width, options.decimal, usual)
 
     def batches(self, positions: Sequence[int]) -> Iterator[list[Any]]:
         """The columns at `positions`, without the rows that are empty in every column."""
@@ -113,7 +98,7 @@ class Delimited:
                     f"has {len(keys)}: `{ragged[0].text[:80]}`. Mend or remove that row, or put "
                     f"quotes around cells that hold `{self._separator}`."
                 ) from None
-            if "Empty CSV" not in str(error):
+            if not re.search("Empty CSV|Could not skip initial", str(error)):  # only a header
                 raise WorkbenchError(
                     f"{self._path} cannot be read as {self._encoding} text: {error}. "
                     "Save it as UTF-8, or set the `encoding` option."

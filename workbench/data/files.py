@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ from workbench.data.text import BLANKS
 from workbench.data.workbook import Workbook
 from workbench.errors import WorkbenchError, nearest
 
-_TOTAL = r"^\s*(grand |sub)?totals?:?\s*$"
+_TOTAL = re.compile(r"\s*(grand |sub)?totals?:?\s*", re.IGNORECASE)
 
 
 class _Reader(Protocol):
@@ -49,9 +50,8 @@ _READERS = {".parquet": _Parquet, ".pq": _Parquet, ".xlsx": Workbook, ".xlsm": W
 class Files(Source):
     """The rows of one file or several, in the order of their names."""
 
-    gather_limit = limits.GATHERED_ROWS
-
     def __init__(self, file: File, wanted: Sequence[str]) -> None:
+        self.gather_limit = limits.GATHERED_ROWS
         self._blanks = BLANKS if file.blanks is None else ("", *file.blanks)
         self._readers: dict[Path, _Reader] = {}
         for path in _paths(os.path.expanduser(file.path)):
@@ -73,24 +73,25 @@ class Files(Source):
             origin = Origin(str(path), ("",) if typed else self._blanks, notations)
             # One more column counts the rows: in text the first, where a row of totals says so.
             extra = positions[0] if typed and positions else 0
-            start, labels = 0, None
+            start = 0
             with _reading(path):
                 for *columns, labels in reader.batches([*positions, extra]):
+                    for cells in () if typed else (labels, *columns):
+                        _check_no_totals(cells, path)
                     yield Chunk(dict(zip(names, columns, strict=True)), start, len(labels), origin)
                     start += len(labels)
-            if not typed and labels is not None:
-                _check_no_totals(labels, path)
 
     def _named(self, path: Path) -> tuple[str, ...]:
         """A column without a name, such as a saved index, is no input."""
         return tuple(name for name in self._readers[path].columns if name)
 
 
-def _check_no_totals(labels: Any, path: Path) -> None:
-    is_total = pc.match_substring_regex(labels, _TOTAL, ignore_case=True)
-    if pc.sum(is_total).as_py() == 1 and is_total[-1].as_py():
+def _check_no_totals(cells: Any, path: Path) -> None:
+    """A last row of totals would pass for an observation. A level that recurs is no such row."""
+    last = cells[-1].as_py() if len(cells) else ""
+    if _TOTAL.fullmatch(last) and pc.sum(pc.equal(cells, last)).as_py() == 1:
         raise WorkbenchError(
-            f"The last row of {path} is labelled `{labels[-1]}`, and is no observation. Remove it."
+            f"{path} has a row labelled `{last}`, which is no observation. Remove it."
         )
 
 

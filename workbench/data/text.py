@@ -1,5 +1,7 @@
 """Read numbers that were written as text, with either decimal mark."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,25 @@ def _readable(cells: Any, mark: str) -> Any:
     return pc.match_substring_regex(cells, _pattern(mark), ignore_case=True)
 
 
-def evident_mark(cells: Any) -> str | None:
+def notations(
+    rows: Sequence[Sequence[Any]], width: int, stated: str | None, usual: str
+) -> list[Notation]:
+    """Each column's decimal mark: as stated, else by its own text, the others', or custom."""
+    if stated:
+        return [Notation(stated, certain=True)] * width
+    columns = (
+        [c for row in rows for c in row[j : j + 1] if isinstance(c, str)] for j in range(width)
+    )
+    marks = [
+        _evident_mark(pa.array(cells)) if re.search(r"\d[.,]|[.,]\d", "".join(cells)) else None
+        for cells in columns
+    ]
+    seen = {mark for mark in marks if mark}
+    default = Notation(seen.pop(), certain=True) if len(seen) == 1 else Notation(usual)
+    return [Notation(mark, certain=True) if mark else default for mark in marks]
+
+
+def _evident_mark(cells: Any) -> str | None:
     """The decimal mark that more cells demand: `0,5` demands a comma, and `1,234` neither."""
     cells = pc.utf8_trim_whitespace(cells)
     point, comma = (pc.sum(_readable(cells, mark)).as_py() or 0 for mark in ".,")
@@ -43,7 +63,7 @@ def read_numbers(cells: Any, notation: Notation) -> tuple[Array, Array, Array]:
             pass
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
     cells = pc.if_else(pc.is_in(cells, _BLANK_NUMBERS), None, cells)
-    evident = notation.mark if notation.certain else evident_mark(cells)
+    evident = notation.mark if notation.certain else _evident_mark(cells)
     mark = evident or notation.mark
     readable = _readable(cells, mark)
     bare = pc.if_else(readable, cells, None)

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from workbench import limits
 from workbench.data.header import best_header
 from workbench.data.options import File
-from workbench.data.source import Notation
+from workbench.data.text import notations
 from workbench.errors import WorkbenchError, nearest, quoted
 
 
@@ -37,14 +37,14 @@ class Workbook:
             raise WorkbenchError(f"{path} holds no table. It needs a header and rows of values.")
         self.columns = tuple(name.strip() for name in _texts(sheets[best][top]))
         self._rows = [row for row in sheets[best][top + 1 :] if any(str(c).strip() for c in row)]
-        self._decimal = options.decimal or "."
-        notation = Notation(self._decimal, certain=bool(options.decimal))
-        self.notations = [notation] * len(self.columns)
+        self.notations = notations(self._rows[:300], len(self.columns), options.decimal, ".")
 
     def batches(self, positions: Sequence[int]) -> Iterator[list[Any]]:
         """The columns at `positions`, in one batch."""
-        columns = ([row[j] for row in self._rows] for j in positions)
-        yield [pa.array(_texts(cells, self._decimal), pa.string()) for cells in columns]
+        yield [
+            pa.array(_texts([row[j] for row in self._rows], self.notations[j].mark), pa.string())
+            for j in positions
+        ]
 
 
 def _read(path: Path, sheet: str | None) -> dict[str, list[list[Any]]]:
@@ -60,7 +60,12 @@ def _read(path: Path, sheet: str | None) -> dict[str, list[list[Any]]]:
                 hint = nearest(sheet, book.sheet_names)
                 raise WorkbenchError(f"{path} has no sheet `{sheet}`. {hint}")
             names = book.sheet_names if sheet is None else [sheet]
-            return {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+            return {
+                n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
+                for n in names
+            }
     except (zipfile.BadZipFile, CalamineError) as error:
         raise WorkbenchError(f"{path} is no readable workbook ({error}). Save it again.") from None
 

@@ -41,6 +41,8 @@ def parse_formula(text: str, columns: Sequence[str]) -> ParsedFormula:
             f"The formula has {len(text):,} characters, over the limit of "
             f"{limits.FORMULA_LENGTH:,}. Write `t ~ .` to take every other column."
         )
+    if not text.rpartition("~")[2].strip():
+        raise WorkbenchError('The formula is empty where its terms belong. Write one like "t ~ x".')
     has_dot = re.search(r"(?<![\w.])\.(?![\w.])", _QUOTED.sub("", text))
     return _parse(text, tuple(columns) if has_dot else ())
 
@@ -105,8 +107,6 @@ def _nodes(tree: Any) -> list[Any]:
 
 def _check_tree(tree: Any, columns: int) -> None:
     """Refuse misleading operators, and count the terms before formulaic expands them."""
-    if tree is None:
-        raise WorkbenchError('The formula is empty. Write one such as "t ~ x".')
     count: dict[int, int] = {}
     leaves: dict[int, set[str]] = {}
     for node in _nodes(tree):

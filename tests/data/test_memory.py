@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+import workbench as wb
+
+COLUMNS = {
+    "x": [0, 1, 2, 3, 4, 5],
+    "g": ["b", "a", "b", "a", "a", "b"],
+    "t": [1.0, 2.5, 2.0, 4.5, 5.0, 5.5],
+}
+EXPECTED = np.linalg.lstsq(np.c_[np.ones(6), COLUMNS["x"], [1, 0, 1, 0, 0, 1]], COLUMNS["t"])[0]
+LINE = wb.Spec(wb.basis.Linear())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        pl.LazyFrame,
+        pa.table,
+        lambda c: pd.DataFrame(c).convert_dtypes(dtype_backend="pyarrow"),
+        lambda c: pd.DataFrame(c).astype(object),
+        lambda c: pd.DataFrame(c).to_records(index=False),
+        lambda c: pl.DataFrame(c).with_columns(pl.col("g").cast(pl.Enum(["a", "b"]))),
+        lambda c: (pd.DataFrame(c)[["x", "g"]], c["t"]),
+    ],
+)
+def test_every_kind_of_table_gives_the_same_fit(make):
+    fit = wb.mle(wb.Spec("t ~ x + g"), make(COLUMNS))
+    assert_allclose(fit.w, EXPECTED)
+    assert len(fit.predict(make(COLUMNS))) == 6
+
+
+@pytest.mark.parametrize(
+    "new", [[2, 3], [[2, 3]], {"x2": 3, "x1": 2}, pd.Series({"x2": 3, "x1": 2})]
+)
+def test_one_row_can_be_given_in_any_form(new):
+    x = np.random.default_rng(0).normal(size=(5, 2))
+    assert wb.mle(LINE, (x, 1 + x @ [10, 100])).predict(new)["mean"].item() == pytest.approx(321)
+
+
+def test_a_masked_value_is_missing():
+    with pytest.raises(wb.WorkbenchError, match="`x` is missing at row 2"):
+        wb.mle(LINE, (np.ma.masked_equal([0, 1, -99, 3], -99), [1, 2, 3, 5]))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (([1, 2, 3], [1, 2]), "differ in length"),
+        (([], []), "no rows"),
+        (([1, 2, 3], np.ones((3, 2))), "shape"),
+        ((np.ones((3, 2, 2)), [1, 2, 3]), "N×D"),
+        (([1j, 2, 3], [1, 2, 3]), "complex"),
+        (([1e200, 2, 3], [1, 2, 3]), "larger unit"),
+        (np.ones((3, 2)), "pair of arrays"),
+        (None, "pair of arrays"),
+        ({"x": [1, 2], "y": [1, 2]}, "no column `t`.*target"),
+        (COLUMNS, "`g` holds text"),
+        (pd.DataFrame(np.eye(3), columns=["x", "x", "t"]), "2 columns are called `x`"),
+        ((pd.Series([1, 2, 3]), pd.Series([1, 2, 4], index=[2, 1, 0])), "different orders"),
+    ],
+)
+def test_bad_data_is_refused(data, cause):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.mle(LINE, data)
