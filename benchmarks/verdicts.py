@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 import workbench as wb
+from benchmarks.timing import heading, row
 from workbench.model import priors
 
 FLAT = [priors.Flat(on) for on in ("beta", "sigma", "log_sigma")]
@@ -38,15 +39,15 @@ def right_run(seed: int, proper: bool) -> wb.Comparison:
 
 
 def false_alarms(runs: int) -> None:
-    print("| Right runs | Runs | Disagree | Inconclusive | Drew more |\n|---|---|---|---|---|")
+    heading("Right runs", "Runs", "Disagree", "Inconclusive", "Drew more")
     for proper in (False, True):
         counts: Counter[str] = Counter()
         for seed in range(runs):
             result = right_run(seed, proper)
             counts[result.verdict.outcome] += 1
             counts["more"] += result.idata["posterior"].sizes["draw"] > 1000
-        cells = " | ".join(str(counts[key]) for key in ("disagree", "inconclusive", "more"))
-        print(f"| {'proper' if proper else 'flat'} priors | {runs:,} | {cells} |", flush=True)
+        cells = (str(counts[key]) for key in ("disagree", "inconclusive", "more"))
+        row(f"{'proper' if proper else 'flat'} priors", f"{runs:,}", *cells)
 
 
 def power(runs: int) -> None:
@@ -70,6 +71,6 @@ def power(runs: int) -> None:
         }
         for name, idata in faults.items():
             caught[name] += wb.compare(spec, data, idata=idata).verdict.outcome == "disagree"
-    print("| Wrong draws | Caught |\n|---|---|")
+    heading("Wrong draws", "Caught")
     for name, count in caught.items():
-        print(f"| {name} | {count} of {runs} |")
+        row(name, f"{count} of {runs}")

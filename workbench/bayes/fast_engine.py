@@ -71,12 +71,11 @@ class FastEngine:
             for i, peak in enumerate(peaks)
             for chains in [range(i, run.chains, len(peaks))]
         ]
-        w, u = self.parameters(np.concatenate([trace.posterior["x"].values for trace in traces]))
-        stats = [trace["sample_stats"].to_dataset() for trace in traces]
-        joined = stats[0] if len(stats) == 1 else xr.concat(stats, "chain")
-        return labelled(w, np.exp(u), joined.assign_coords(chain=range(run.chains)), self.terms)
+        joined = {name: np.concatenate([trace[name] for trace in traces]) for name in traces[0]}
+        w, u = self.parameters(joined.pop("x"))
+        return labelled(w, np.exp(u), joined, self.terms)
 
-    def _chains(self, peak: Peak, run: Run) -> xr.DataTree:
+    def _chains(self, peak: Peak, run: Run) -> dict[str, Array]:
         step = self.sampled.step
         centre, width = ((peak.u - self.sampled.u0) / step, peak.width / step) if step else (0, 1)
 
@@ -87,7 +86,7 @@ class FastEngine:
 
         accept = CAREFUL_TARGET_ACCEPT if run.careful else TARGET_ACCEPT
         compiled = NativeDensity.of(self.sampled).for_nutpie(start)
-        return run_nuts(compiled, run, tune=TUNE, target_accept=accept)
+        return run_nuts(compiled, run, ["x"], tune=TUNE, target_accept=accept)
 
 
 def fast_engine(design: Design, hint: Coordinates) -> FastEngine:

@@ -1,21 +1,27 @@
 """Draws as ArviZ holds them, and as plain arrays."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import xarray as xr
 
 from workbench.arrays import Array
 
 
-def labelled(w: Array, beta: Array, stats: xr.Dataset, terms: tuple[str, ...]) -> xr.DataTree:
+def labelled(
+    w: Array, beta: Array, stats: Mapping[str, Array], terms: tuple[str, ...]
+) -> xr.DataTree:
     """A tree whose posterior holds `w` (dim `term`), `beta` and `sigma`."""
     dims = ("chain", "draw")
     with np.errstate(all="ignore"):
         sigma = beta**-0.5
+    coords = {"chain": np.arange(len(w)), "draw": np.arange(w.shape[1])}
     posterior = xr.Dataset(
         {"w": ((*dims, "term"), w), "beta": (dims, beta), "sigma": (dims, sigma)},
-        {"chain": np.arange(len(w)), "draw": np.arange(w.shape[1]), "term": list(terms)},
+        coords | {"term": list(terms)},
     )
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats})
+    sample_stats = xr.Dataset({name: (dims, values) for name, values in stats.items()}, coords)
+    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})
 
 
 def unlabelled(idata: xr.DataTree) -> tuple[Array, Array]:

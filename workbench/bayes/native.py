@@ -21,7 +21,6 @@ from nutpie.compile_pymc import CompiledPyMCModel
 from pytensor.graph import graph_replace
 from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
 
-from workbench import progress
 from workbench.arrays import Array
 from workbench.bayes.fast_model import VECTORS, FastData, fast_model
 
@@ -51,38 +50,33 @@ def _copy_point(size: int, _: int, x: Any, out: Any, __: Any) -> int:
 
 
 @cache
-def _compiled() -> tuple[Any, Any]:
-    with progress.stage("Compiling the PyMC model (once)"):
-        model = fast_model()
-        held = [*model.value_vars, *model.data_vars]
-        # Plain scalars, where 0-d arrays would each cost an allocation a step.
-        inputs = [pt.dvector() if old.ndim else pytensor.scalar.float64() for old in held]
-        new = [pt.as_tensor(variable) for variable in inputs]
-        logp = graph_replace(model.logp(), dict(zip(held, new, strict=True)))
-        by_z, by_s = pt.grad(logp, new[:2])
-        outputs = [pt.scalar_from_tensor(logp), by_z, pt.scalar_from_tensor(by_s)]
-        density = pytensor.function(inputs, outputs, mode="NUMBA").vm.jit_fn
+def compiled() -> tuple[Any, Any]:
+    """The C functions for the log density, and for recording a draw."""
+    model = fast_model()
+    held = [*model.value_vars, *model.data_vars]
+    # Plain scalars, where 0-d arrays would each cost an allocation a step.
+    inputs = [pt.dvector() if old.ndim else pytensor.scalar.float64() for old in held]
+    new = [pt.as_tensor(variable) for variable in inputs]
+    logp = graph_replace(model.logp(), dict(zip(held, new, strict=True)))
+    by_z, by_s = pt.grad(logp, new[:2])
+    outputs = [pt.scalar_from_tensor(logp), by_z, pt.scalar_from_tensor(by_s)]
+    density = pytensor.function(inputs, outputs, mode="NUMBA").vm.jit_fn
 
-        scalars = len(model.data_vars) - VECTORS
-        arguments = [f"data[{i} * m : {i + 1} * m]" for i in range(VECTORS)]
-        arguments += [f"data[{VECTORS} * m + {i}]" for i in range(scalars)]
-        source = _LOGP_SOURCE.format(
-            vectors=VECTORS, scalars=scalars, arguments=", ".join(arguments)
-        )
-        identity = f"{source}{CACHED_SRC_FUNCTIONS[density.py_func]}{pytensor.__version__}"
-        wrapper = compile_numba_function_src(
-            source,
-            "logp",
-            {"__name__": __name__, "density": density, "carray": numba.carray} | _MODULES,
-            cache_key=hashlib.sha256(identity.encode()).hexdigest(),
-        )
-        return (
-            numba.cfunc(_LOGP_SIGNATURE, cache=True)(wrapper),
-            numba.cfunc(_EXPAND_SIGNATURE, cache=True)(_copy_point),
-        )
-
-
-_MODULES = {"np": np, "math": math}
+    scalars = len(model.data_vars) - VECTORS
+    arguments = [f"data[{i} * m : {i + 1} * m]" for i in range(VECTORS)]
+    arguments += [f"data[{VECTORS} * m + {i}]" for i in range(scalars)]
+    source = _LOGP_SOURCE.format(vectors=VECTORS, scalars=scalars, arguments=", ".join(arguments))
+    identity = f"{source}{CACHED_SRC_FUNCTIONS[density.py_func]}{pytensor.__version__}"
+    wrapper = compile_numba_function_src(
+        source,
+        "logp",
+        {"__name__": __name__, "density": density, "np": np, "math": math, "carray": numba.carray},
+        cache_key=hashlib.sha256(identity.encode()).hexdigest(),
+    )
+    return (
+        numba.cfunc(_LOGP_SIGNATURE, cache=True)(wrapper),
+        numba.cfunc(_EXPAND_SIGNATURE, cache=True)(_copy_point),
+    )
 
 
 @dataclass(frozen=True)
@@ -101,12 +95,12 @@ class NativeDensity:
         point, gradient, value = np.array(x, dtype=float), np.empty(self.size), np.empty(1)
         arrays = (point.reshape(self.size), gradient, value, self.packed)
         pointers = [array.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for array in arrays]
-        _compiled()[0].ctypes(self.size, *pointers)
+        compiled()[0].ctypes(self.size, *pointers)
         return float(value[0]), gradient
 
     def for_nutpie(self, start: Callable[[int], Array]) -> CompiledPyMCModel:
         """A model that `nutpie.sample` takes. Its draws hold the one variable `x`."""
-        logp, expand = _compiled()
+        logp, expand = compiled()
         return CompiledPyMCModel(
             dims={},
             compiled_logp_func=logp,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import nutpie
 import pymc as pm
 import xarray as xr
@@ -39,14 +38,16 @@ class TextbookEngine:
 
     def sample(self, run: Run) -> xr.DataTree:
         try:
-            trace = run_nuts(self._compiled, run, target_accept=0.95 if run.careful else 0.8)
+            trace = run_nuts(
+                self._compiled, run, ["w", "beta"], target_accept=0.95 if run.careful else 0.8
+            )
         except RuntimeError as error:
             raise WorkbenchError(
                 f"NUTS could not run on the textbook model ({str(error).splitlines()[0]}). "
                 'Rescale the data, or use `engine="fast"`.'
             ) from error
-        w, beta = (np.asarray(trace.posterior[name]) for name in ("w", "beta"))
-        return labelled(w, beta, trace["sample_stats"].to_dataset(), self.model.coords["term"])
+        w, beta = trace.pop("w"), trace.pop("beta")[..., 0]
+        return labelled(w, beta, trace, self.model.coords["term"])
 
     @cached_property
     def _compiled(self) -> Any:

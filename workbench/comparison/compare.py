@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import workbench
-from workbench import limits, progress
+from workbench import limits, progress, runtime
 from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
+from workbench.bayes import startup
 from workbench.comparison.engines import EngineName, plan, prepare
 from workbench.comparison.estimate import read_estimate
 from workbench.comparison.verdict import Verdict
@@ -122,7 +123,7 @@ def compare(
     run, tolerance = plan(draws, chains, seed), limits.positive("tolerance", tolerance)
     if names is not None and idata is None:
         raise WorkbenchError("`names` describes the variables of `idata`. Give `idata` too.")
-    with progress.stage("Comparing"):
+    with progress.stage("Comparing"), runtime.one_blas_thread():
         job = prepare(spec, data, engine, run)
         theirs = None if estimate is None else read_estimate(estimate, job.design.terms)
         fit = job.exact.given_beta.fit
@@ -131,8 +132,8 @@ def compare(
                 "The likelihood has no single, finite maximum on these data, so there is nothing "
                 "to judge `estimate` against. Use more rows or fewer terms."
             )
-        with progress.stage("Loading PyMC and ArviZ"):
-            from workbench.comparison.judge import judge  # only now that the input is sound
+        startup.load()  # only now that the input is known to be sound
+        from workbench.comparison.judge import judge
 
         found = judge(job, run, theirs, tolerance, idata, names)
         return Comparison(

@@ -58,9 +58,23 @@ def read_draws(idata: Any, names: Any, model: Model) -> UserDraws:
     beta, *others = betas.values()
     consistent = all(np.allclose(beta, b, rtol=_SAME_BETA, atol=0, equal_nan=True) for b in others)
     contradiction = "" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ²."
-    stats = getattr(idata, "sample_stats", None)
-    kept = xr.Dataset(dict(stats.data_vars) if stats is not None else {})
+    kept = _statistics(getattr(idata, "sample_stats", xr.Dataset()), beta.shape)
     return UserDraws(labelled(w, beta, kept, model.terms), lacks_intercept, contradiction)
+
+
+def _statistics(stats: Any, shape: tuple[int, ...]) -> dict[str, Array]:
+    """The sampler's numbers for each draw."""
+    found = {
+        str(name): np.array(values.transpose("chain", "draw"))
+        for name, values in stats.data_vars.items()
+        if set(values.dims) == {"chain", "draw"} and values.dtype.kind in "biuf"
+    }
+    if any(values.shape != shape for values in found.values()):
+        raise WorkbenchError(
+            "`posterior` and `sample_stats` hold different draws. Select from both at once, "
+            "with `idata.sel(...)`, or pass the posterior alone as a Dataset."
+        )
+    return found
 
 
 def _weight_variables(given: Any, posterior: Any, terms: tuple[str, ...]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from workbench import limits, progress
 from workbench.analytic.posterior import ExactPosterior, posterior_of
+from workbench.bayes import startup
 from workbench.bayes.run import Run
 from workbench.data.design import Design, Point, bind
 from workbench.errors import WorkbenchError
@@ -37,8 +38,8 @@ class Job:
 
     @cached_property
     def fast(self) -> "FastEngine":
-        with progress.stage("Loading PyMC"):
-            from workbench.bayes.fast_engine import fast_engine
+        startup.load()
+        from workbench.bayes.fast_engine import fast_engine
 
         return fast_engine(self.design, self.exact.coordinates)
 
@@ -56,6 +57,7 @@ class Job:
 
     def sample_enough(self, run: Run) -> "tuple[xr.DataTree, Diagnostics]":
         """Sample, and again with more draws while that is all the run lacks."""
+        startup.load()
         from workbench.comparison.convergence import diagnose
 
         known = isinstance(self.design.spec.noise_prior, Known)

@@ -21,7 +21,7 @@ from workbench.model.spec import Spec
 # A block of Φ of about 1 MB stays in the processor's cache while it is worked on.
 BLOCK_VALUES = 1 << 17
 # With fewer rows, adding up the blocks' M×M results would cost more than making them.
-LEAST_BLOCK_ROWS = 2048
+LEAST_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -170,10 +170,11 @@ def _learn(spec: Spec, source: Source, target: str | None) -> Design:
         return Design(spec, *learn_formula(spec.model, target, source, drop))
 
 
-def _split(frame: Frame, encoder: Encoder) -> Iterator[Frame]:
+def _split(frame: Frame, encoder: Encoder) -> list[Frame]:
     size = max(BLOCK_VALUES // len(encoder.terms), LEAST_BLOCK_ROWS)
-    for start in range(0, len(frame), size):
-        yield frame if len(frame) <= size else frame[start : start + size]
+    if 0 < len(frame) <= size:
+        return [frame]
+    return [frame[start : start + size] for start in range(0, len(frame), size)]
 
 
 def _reduce_frame[T](

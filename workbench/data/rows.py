@@ -37,7 +37,8 @@ class Rows:
             frame = self.schema.read(chunk, self.drop)
             if len(frame):
                 return frame
-        for frame in self.frames():
+        # Rows in memory are checked to the end now, so that they are kept and not checked again.
+        for frame in list(self.frames()) if self.source.in_memory else self.frames():
             return frame
         raise self._no_rows()
 

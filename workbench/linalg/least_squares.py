@@ -12,6 +12,9 @@ from workbench.data.design import Design
 from workbench.linalg import compensated, sums
 
 # Condition numbers are those of Φ with unit columns, so they do not depend on the units.
+# With a mean variance inflation under this, and this share of tᵀt left in the residuals, the normal
+# equations lose a digit of w and three of RSS, so a second pass over the rows would add little.
+NEARLY_ORTHOGONAL, LEAST_UNEXPLAINED = 4.0, 1e-3
 # Up to here a Cholesky factor of ΦᵀΦ has ten digits, and can stand as it is.
 WELL_CONDITIONED = 1e3
 # Up to here it has enough to be corrected from the rows. Beyond, it takes QR.
@@ -74,6 +77,9 @@ def solve(design: Design) -> LeastSquares:
         w, condition = B @ projected, _condition(B, norms)
 
     if condition <= WELL_CONDITIONED and gram.n * len(w) > SMALL_JOB:
+        rss = gram.c - float(w @ gram.b)
+        if condition**2 <= NEARLY_ORTHOGONAL * len(w) and rss > LEAST_UNEXPLAINED * gram.c:
+            return LeastSquares(w, rss, R, B, gram.n, len(w), t_norm)
         found = sums.residuals(design, w)
         step = np.add(*found.gradient) @ B
         w, rss = w + B @ step, found.squares - float(step @ step)

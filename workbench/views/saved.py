@@ -41,13 +41,11 @@ def save(result: Comparison, path: str | os.PathLike[str]) -> None:
         "seed": result.seed,
         "versions": result.versions,
     }
-    # NetCDF has no place for the sampler's messages, or for attributes of arbitrary type.
-    stats = result.idata["sample_stats"].to_dataset().drop_attrs()
     ours = {name: ([f"{name}_{k}" for k in range(a.ndim)], a) for name, a in arrays.items()}
     tree = xr.DataTree.from_dict(
         {
             "posterior": result.idata["posterior"].to_dataset().drop_attrs(),
-            "sample_stats": stats[[name for name in stats if stats[name].dtype.kind in "biuf"]],
+            "sample_stats": result.idata["sample_stats"].to_dataset().drop_attrs(),
             "workbench": xr.Dataset(ours, attrs={"record": json.dumps(record)}),
         }
     )

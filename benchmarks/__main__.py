@@ -1,0 +1,20 @@
+"""Run the benchmarks, and print their tables as Markdown."""
+
+import argparse
+
+from benchmarks import interfaces, scale, speed, verdicts
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
+PARTS = {
+    "peers": speed.against_peers,
+    "priors": speed.proper_priors,
+    "interfaces": interfaces.interfaces,
+    "scale": scale.scale,
+    "power": lambda: verdicts.power(100),
+    "rates": lambda: verdicts.false_alarms(args.runs),
+}
+parser.add_argument("parts", nargs="*", choices=PARTS, help="all of them by default")
+args = parser.parse_args()
+for part in args.parts or PARTS:
+    PARTS[part]()

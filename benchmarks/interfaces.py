@@ -1,0 +1,102 @@
+"""The rest of what users wait for."""
+
+import io
+import itertools
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import formulaic
+import numpy as np
+import pandas as pd
+
+import workbench as wb
+from benchmarks import peers
+from benchmarks.timing import heading, python, row, seconds, shown
+
+LINE = wb.Spec(wb.basis.Linear())
+
+
+def _time(name: str, job: Callable[[], object], beside: str = "") -> None:
+    row(name, shown(seconds(job, repeats=3)), beside)
+
+
+def interfaces() -> None:
+    heading("Job", "Time", "Beside it")
+    _fits()
+    _views()
+    _commands()
+
+
+def _fits() -> None:
+    rng = np.random.default_rng(0)
+    x, t = peers.problem(200_000, 2)
+    table = pd.DataFrame({"x": x[:, 0], "g": rng.integers(0, 500, len(t)).astype(str), "t": t})
+    peer = seconds(lambda: np.linalg.lstsq(formulaic.model_matrix("x + C(g)", table), t), 1)
+    job = partial(wb.mle, wb.Spec("t ~ x + C(g)"), table)
+    _time("`mle`, 200,000 rows, 500 levels", job, f"formulaic and `lstsq`: {shown(peer)}")
+
+    x, t = rng.uniform(1, 3, 10**6), rng.normal(size=10**6)
+    peer = seconds(lambda: np.linalg.lstsq(np.vander(x, 10), t), 3)
+    job = partial(wb.mle, wb.Spec(wb.basis.Polynomial(9)), (x, t))
+    _time("`mle`, 1,000,000 rows, degree 9", job, f"`vander` and `lstsq`: {shown(peer)}")
+
+    new, data = peers.problem(10**6, 20)[0], peers.problem(200, 20)
+    proper = wb.Spec(
+        LINE.model, w_prior=wb.priors.Normal(0, 3), noise_prior=wb.priors.HalfNormal(1)
+    )
+    for name, fit in {
+        "MLE": wb.mle(LINE, data),
+        "flat priors": wb.exact_posterior(LINE, data),
+        "proper priors": wb.exact_posterior(proper, data),
+    }.items():
+        _time(f"`predict`, 1,000,000×20, {name}", partial(fit.predict, new))
+
+    specs = [wb.Spec(wb.basis.Polynomial(k)) for k in range(10)]
+    job = partial(wb.sweep, specs, wb.datasets.sinusoid(25, 0), wb.datasets.sinusoid(100, 1))
+    _time("`sweep`, degrees 0 to 9 on 25 points", job, "target: 5 s")
+
+
+def _views() -> None:
+    result = wb.compare(LINE, peers.problem(2_000, 100))
+    _time(
+        "The table of 100 weights, as text and HTML", lambda: (repr(result), result._repr_html_())
+    )
+    result = wb.compare(wb.Spec(wb.basis.Polynomial(3)), wb.datasets.sinusoid(25, 0))
+
+    def draw(name: str) -> None:
+        getattr(wb.plots, name)(result).savefig(io.BytesIO(), format="png")
+
+    _time("`result.plot()`, drawn to PNG", partial(draw, "overview"))
+    skipped = {"overview", "marginal", "sweep", "estimates", "intervals"}
+    times = {name: seconds(partial(draw, name), 3) for name in set(wb.plots.__all__) - skipped}
+    slowest = max(times, key=times.__getitem__)
+    median = shown(float(np.median(list(times.values()))))
+    row(f"The slowest other plot, `{slowest}`", shown(times[slowest]), f"the median plot: {median}")
+
+    panel, sizes = wb.explore(), itertools.cycle(range(5, 11))
+    for name in ("flat", "proper"):
+        _time(
+            f"`explore` redraw, {name} priors",
+            lambda: setattr(panel.controls["m"], "value", next(sizes)),
+            "target: 0.3 s",
+        )
+        panel.controls["w_prior"].index, panel.controls["noise_prior"].index = 2, 5
+
+
+def _commands() -> None:
+    _time("`import workbench`", partial(python, "-c", "import workbench"))
+    _time("`workbench --help`", partial(python, "-m", "workbench", "--help"), "target: 0.3 s")
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder) / "data.csv")
+        peer = (
+            "import pandas, statsmodels.formula.api as smf\n"
+            f"smf.ols('t ~ x0 + x1 + x2', pandas.read_csv({path!r})).fit().summary()"
+        )
+        for n in (100, 10**6):
+            x, t = peers.problem(n, 4)
+            pd.DataFrame(x).add_prefix("x").assign(t=t).to_csv(path, index=False)
+            beside = f"pandas and statsmodels: {shown(seconds(partial(python, '-c', peer), 3))}"
+            job = partial(python, "-m", "workbench", "fit", path, "t ~ .")
+            _time(f"`workbench fit`, CSV of {n:,} rows", job, beside)
