@@ -86,6 +86,7 @@ CASES = {
     "two modes": (*CONFLICT, 1, 0, 1.1, HalfCauchy(1)),
     "N < M": (X[:2], T[:2], 3, 0, 2, Gamma(2, 0.5)),
     "cubic in years": (2000 + 10 * X, T, 3, 0, 1e4, HalfNormal(1)),
+    "prior far from an ill-conditioned MLE": (2000 + X, T, 3, 1, [INF, 2, 0.1, 1e4], Gamma(2, 0.5)),
     "very wide and very narrow": (X, T + 1e6, 2, 0, [1e9, 1e7, 1e-9], Exponential(3)),
 }
 
@@ -157,7 +158,9 @@ def test_ten_million_rows_match_mpmath():
     spec, k = wb.Spec(Linear(), w_prior=Normal(0, 0.01), noise_prior=HalfNormal(1)), 10**6
     few = wb.exact_posterior(spec, (X, T))
     fit = few.given_beta.fit
-    many = replace(fit, n=10 * k, rss=k * fit.rss, R=fit.R * k**0.5, B=fit.B / k**0.5)
+    many = replace(
+        fit, n=10 * k, rss=k * fit.rss, R=fit.R * k**0.5, z=fit.z * k**0.5, B=fit.B / k**0.5
+    )
     exact = posterior_of(few.model, many)
     breaks = np.log(fit.n / fit.rss) + np.linspace(-0.005, 0.005, 6)
     oracle = oracles.Posterior(oracles.powers(X, 1), T, 0, 0.01, DENSITIES[HalfNormal(1)], breaks)

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.arrays import Array
 from workbench.linalg.coordinates import JointDiagonal, diagonalise
-from workbench.linalg.least_squares import LeastSquares, row_space
+from workbench.linalg.least_squares import LeastSquares, span
 
 _LOG_2PI = math.log(2 * math.pi)
 
@@ -18,7 +18,7 @@ _LOG_2PI = math.log(2 * math.pi)
 class Conditional:
     """w = centre + B·d, where the entries of d are independent given u = ln β.
 
-    With ρ = exp(u − u0), the exponent is β·RSS + ρ‖y − c∘d‖² + ‖q − W·d‖²: the rows' misfit, then
+    With ρ = exp(u − u0), the exponent is β·rest + ρ‖y − c∘d‖² + ‖q − W·d‖²: the rows' misfit, then
     the prior's. Functions of u take an array of any shape, real or complex.
     """
 
@@ -26,6 +26,7 @@ class Conditional:
     u0: float
     centre: Array
     axes: JointDiagonal
+    rest: float
     y: Array
     q: Array
     log_prior_constant: float
@@ -59,7 +60,7 @@ class Conditional:
         # y − c∘mean, in a form that does not cancel when β is large.
         unfitted = (self.y * axes.s**2 - axes.c * self._pull) / precision
         misfit = (
-            np.exp(u) * self.fit.rss
+            np.exp(u) * self.rest
             + np.exp(u - self.u0) * np.sum(unfitted**2, axis=-1)
             + np.sum((self.q - mean @ axes.W.T) ** 2, axis=-1)
         )
@@ -84,18 +85,23 @@ def condition(fit: LeastSquares, mean: Array, sd: Array, u0: float) -> Condition
     """Join the rows with a normal prior, in coordinates that are white at β = exp(u0)."""
     root_beta, m, proper = math.exp(u0 / 2), len(fit.w), np.isfinite(sd)
     if not proper.any():
-        log_det = -float(np.sum(np.log(np.abs(fit.R.diagonal() * root_beta))))
+        log_det = float(np.sum(np.log(np.abs(fit.B.diagonal() / root_beta))))
         zeros, no_rows = np.zeros(m), np.empty((0, m))
         axes = JointDiagonal(fit.B / root_beta, np.eye(m), np.ones(m), no_rows, zeros, log_det)
-        return Conditional(fit, u0, fit.w, axes, zeros, np.empty(0), 0.0)
+        return Conditional(fit, u0, fit.w, axes, fit.rss, zeros, np.empty(0), 0.0)
 
-    X, Y = root_beta * (fit.R if fit.is_unique else row_space(fit.R)), np.diag(1 / sd)[proper]
+    R, z, rest = fit.R, fit.z, fit.rss
+    if not fit.is_unique and fit.rss:  # `rss` includes the directions that are too faint for w_ML
+        rest = max(fit.rss - float(np.sum((z - R @ fit.w) ** 2)), 0.0)
+    elif not fit.is_unique:  # as β → ∞, even rounding would pass for information
+        R, z = (rows := span(R)) @ R, rows @ z
+    X, Y = root_beta * R, np.diag(1 / sd)[proper]
     axes = diagonalise(X, Y)
     constant = -float(np.sum(np.log(sd[proper]) + _LOG_2PI / 2))
 
     def about(centre: Array) -> Conditional:
-        y, q = X @ (fit.w - centre) @ axes.U, Y @ (mean - centre)
-        return Conditional(fit, u0, centre, axes, y, q, constant)
+        y, q = root_beta * (z - R @ centre) @ axes.U, Y @ (mean - centre)
+        return Conditional(fit, u0, centre, axes, rest, y, q, constant)
 
     # Centred on its own mean, nothing large has to cancel.
     return about(about(np.where(proper, mean, 0.0)).mean(u0))

@@ -13,7 +13,7 @@ from workbench.analytic import modes, propriety
 from workbench.analytic.conditional import Conditional, condition
 from workbench.analytic.marginals import Marginal, Mixture, Sigma, StudentT
 from workbench.analytic.noise import GammaNoise, KnownNoise, NoiseLaw
-from workbench.analytic.quadrature import QuadratureNoise, gauss_rule
+from workbench.analytic.quadrature import QuadratureNoise, gauss_rule, too_diffuse
 from workbench.arrays import EPS, Array
 from workbench.data.design import Model, Point, bind, per_row
 from workbench.errors import WorkbenchError, nearest
@@ -25,6 +25,8 @@ from workbench.model.spec import Spec
 
 # The central interval that is one sd to each side for a normal distribution.
 _ONE_SD = (0.15865525393145707, 0.8413447460685429)
+# A Gamma posterior of smaller shape has mass beyond the range that quadrature would scan.
+_LEAST_SHAPE = 0.1
 # Mixtures are evaluated for this many (row, β) pairs at a time.
 _MIXTURE_VALUES = 1 << 16
 
@@ -248,6 +250,8 @@ def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
             prior.kernel_in_log_beta(),
         )
         if flat.all() and isinstance(prior, Flat | Gamma):
+            if slopes[0] < _LEAST_SHAPE:
+                raise too_diffuse()
             noise = GammaNoise(slopes[0], fit.rss / 2 + kernel.rate)
         else:
 

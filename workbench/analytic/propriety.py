@@ -8,7 +8,7 @@ from workbench.analytic.degeneracy import why_exact, why_not_unique
 from workbench.arrays import Array
 from workbench.data.design import Model
 from workbench.errors import WorkbenchError
-from workbench.linalg.least_squares import LeastSquares, row_space
+from workbench.linalg.least_squares import LeastSquares, span
 from workbench.model.priors import NoisePrior
 
 
@@ -17,7 +17,7 @@ def check_flat_terms(model: Model, fit: LeastSquares, flat: Array) -> None:
     if fit.is_unique or not flat.any():
         return
     R = np.linalg.qr(fit.R[:, flat], mode="r")
-    if (rank := len(row_space(R))) < len(R):
+    if (rank := len(span(R))) < len(R):
         reason = why_not_unique(R, fit.n, rank, tuple(np.array(model.terms)[flat].tolist()))
         raise WorkbenchError(
             f"There is no unique w_ML, and under a flat prior the posterior is improper. {reason}, "

@@ -34,7 +34,7 @@ class QuadratureNoise(NoiseLaw):
         self.log_density, self.slopes = log_density, slopes
         self._modes, grid = modes.find_modes(log_density, u0), modes.scan(u0)
         if not self._modes:
-            raise _too_diffuse()
+            raise too_diffuse()
         self._ends, self._u0 = grid[[0, -1]], self._modes[0]
         top = float(log_density(self._u0))
         self._low, self._high = self._panels(np.unique([*grid, *self._modes]), top)
@@ -47,7 +47,7 @@ class QuadratureNoise(NoiseLaw):
         self._series = _TO_INTEGRAL @ scaled.T / total
         self._below = np.concatenate([[0.0], np.cumsum(self._weights.sum(axis=1))])
         if self._beyond(0) > 1e-9:
-            raise _too_diffuse()
+            raise too_diffuse()
 
     def pdf(self, beta: Any) -> Array:
         with np.errstate(all="ignore"):
@@ -135,7 +135,7 @@ class QuadratureNoise(NoiseLaw):
         return np.asarray(np.clip(self._below[panel] + inside, 0, 1))
 
 
-def _too_diffuse() -> WorkbenchError:
+def too_diffuse() -> WorkbenchError:
     return WorkbenchError(
         "The posterior of σ spreads beyond 40 orders of magnitude from the scale of the data, "
         "which float64 cannot hold. Use a noise prior nearer that scale, or more rows."

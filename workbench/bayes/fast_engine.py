@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
-from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
-from workbench.arrays import EPS, Array
+from workbench.arrays import Array
 from workbench.bayes import fast_model
 from workbench.bayes.fast_model import FastData
 from workbench.bayes.idata import labelled
@@ -17,7 +16,7 @@ from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
 from workbench.data.design import Design
 from workbench.linalg import sums
-from workbench.linalg.coordinates import Coordinates, Peak
+from workbench.linalg.coordinates import Coordinates, Peak, diagonalise
 from workbench.model.kernel import Kernel
 from workbench.model.priors import Known
 
@@ -27,10 +26,6 @@ TUNE = 250
 TARGET_ACCEPT, CAREFUL_TARGET_ACCEPT = 0.9, 0.99
 # A lighter mode than this cannot show in a run of usual length.
 LEAST_PEAK_MASS = 0.005
-# Where the weights can fit every row, c − 2bᵀd + dᵀGd is zero at best, and rounding may take it
-# below: the density would then rise without end in β. These keep it positive, by far less than the
-# audit can see. A direction with less precision than UNSEEN from the rows gets none.
-UNSEEN, LEAST_MISFIT = 1e-26, 1e-12
 
 
 @dataclass(frozen=True)
@@ -91,39 +86,32 @@ class FastEngine:
 
 def fast_engine(design: Design, hint: Coordinates) -> FastEngine:
     """Sum the rows in the hinted coordinates, then turn those so that the sums are diagonal."""
-    (mean, sd), prior, peak = (
-        design.spec.normal_prior(design.terms),
-        design.spec.noise_prior,
-        hint.peaks[0],
-    )
-    known = isinstance(prior, Known)
-    u0 = math.log(prior.beta) if isinstance(prior, Known) else peak.u
-    found, beta0 = sums.sums_about(design, hint.w0, hint.B), math.exp(u0)
-    G, root, misfit = beta0 * found.G, hint.B / sd[:, None], (mean - hint.w0) / sd
-    P = root.T @ root
-    V = solve_triangular(np.linalg.cholesky(G + P, upper=True), np.eye(len(G)))
-    if P.any():
-        V = V @ np.linalg.eigh(V.T @ P @ V)[1]
-    g = np.sum(V * (G @ V), axis=0)
-    root, proper = root @ V, sd[np.isfinite(sd)]
+    (mean, sd), prior = design.spec.normal_prior(design.terms), design.spec.noise_prior
+    if isinstance(prior, Known):
+        u0, step, kernels = math.log(prior.beta), 0.0, (Kernel(), Kernel())
+    else:
+        (u0, step, _), kernels = hint.peaks[0], (prior.kernel(), prior.kernel_in_log_beta())
+    found, proper = sums.sums_about(design, hint.w0, hint.B), np.isfinite(sd)
+    root = math.exp(u0 / 2) * found.root()
+    axes = diagonalise(root[:-1, :-1], hint.B[proper] / sd[proper, None])
+    misfit = (mean - hint.w0)[proper] / sd[proper]
     stated = FastData(
-        g=np.where(g > UNSEEN, g, 0.0),
-        b=np.where(g > UNSEEN, beta0 * found.b @ V, 0.0),
-        p=np.sum(root**2, axis=0),
-        q=misfit @ root,
-        c=beta0 * found.c * (1 + 16 * EPS) + LEAST_MISFIT,
+        c=axes.c,
+        y=root[:-1, -1] @ axes.U,
+        p=axes.s**2,
+        q=misfit @ axes.W,
+        rest=root[-1, -1] ** 2,
         n=found.n,
         u0=u0,
-        step=0.0 if known else peak.width,
-        known=float(known),
+        step=step,
+        known=float(not step),
         jacobian=0.0,
-        kernel=Kernel() if isinstance(prior, Known) else prior.kernel(),
+        kernel=kernels[0],
     )
-    kernel = Kernel() if isinstance(prior, Known) else prior.kernel_in_log_beta()
-    squares = stated.c + misfit @ misfit + (found.n + len(proper)) * math.log(2 * math.pi)
-    constant = (found.n * u0 - squares) / 2 - float(np.sum(np.log(proper)))
-    sampled = stated._replace(jacobian=1.0, kernel=kernel)
-    return FastEngine(design.terms, hint.w0, hint.B @ V, hint.peaks, sampled, stated, constant)
+    sampled = stated._replace(jacobian=1.0, kernel=kernels[1])
+    squares = stated.rest + misfit @ misfit + (found.n + len(misfit)) * math.log(2 * math.pi)
+    constant = (found.n * u0 - squares) / 2 - float(np.sum(np.log(sd[proper])))
+    return FastEngine(design.terms, hint.w0, hint.B @ axes.B, hint.peaks, sampled, stated, constant)
 
 
 def _climb(density: NativeDensity, start: Array) -> Array:

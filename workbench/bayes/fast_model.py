@@ -1,8 +1,9 @@
 """The fast PyMC model: the same posterior from M sums, in coordinates where it is nearly N(0, I).
 
-With w = w₀ + B·d and the columns of ΦB orthogonal, ‖t − Φw‖² = c − 2bᵀd + Σ g·d² exactly, and
-the prior's exponent is likewise −2qᵀd + Σ p·d² plus a constant. Everything that depends on the
-job is `pm.Data`, M included, so the model is compiled once.
+With w = w₀ + B·d and the columns of ΦB orthogonal, ‖t − Φw‖² = rest + Σ (y − c·d)² exactly, and
+the prior's exponent is Σ p·d² − 2qᵀd plus a constant. As a sum of squares the misfit cannot round
+below zero, where the density would rise without end in β. Everything that depends on the job is
+`pm.Data`, M included, so the model is compiled once.
 """
 
 from typing import Any, NamedTuple
@@ -17,11 +18,11 @@ from workbench.model.kernel import Kernel
 class FastData(NamedTuple):
     """What the model holds. The sums are scaled by β₀ = exp(u0), the precision at s = 0."""
 
-    g: Any
-    b: Any
+    c: Any
+    y: Any
     p: Any
     q: Any
-    c: Any
+    rest: Any
     n: Any
     u0: Any
     step: Any  # ln β = u0 + step·s
@@ -43,8 +44,9 @@ def displacement(z: Any, s: Any, data: FastData, xp: Any = np) -> tuple[Any, Any
     Measuring d from its conditional mean, in conditional sds, removes the funnel between w and β.
     """
     ratio = xp.exp(data.step * s)
-    precision = ratio * data.g + data.p
-    return (ratio * data.b + data.q) / precision + z / xp.sqrt(precision), precision, ratio
+    precision = ratio * data.c**2 + data.p
+    mean = (ratio * data.c * data.y + data.q) / precision
+    return mean + z / xp.sqrt(precision), precision, ratio
 
 
 def fast_model() -> pm.Model:
@@ -54,16 +56,16 @@ def fast_model() -> pm.Model:
         held = [pm.Data(name, np.ones(2) if i < VECTORS else 1.0) for i, name in enumerate(names)]
         split = len(FastData._fields) - 1
         data = FastData._make([*held[:split], Kernel(*held[split:])])
-        z = pm.Flat("z", shape=data.g.shape)
+        z = pm.Flat("z", shape=data.c.shape)
         s = pm.Flat("s")
         d, precision, ratio = displacement(z, s, data, pt)
         u = data.u0 + data.step * s
 
         # The likelihood, the prior on w and the Jacobian of d each add one term a direction.
         # Under a single sum they compile to a single loop.
-        likelihood = ratio * d * (data.b - data.g * d / 2)
+        likelihood = -ratio * (data.y - data.c * d) ** 2 / 2
         prior = d * (data.q - data.p * d / 2)
         pm.Potential("weights", pt.sum(likelihood + prior - data.jacobian * pt.log(precision) / 2))
-        pm.Potential("noise", (data.n * data.step * s - data.c * pt.expm1(data.step * s)) / 2)
+        pm.Potential("noise", (data.n * data.step * s - data.rest * pt.expm1(data.step * s)) / 2)
         pm.Potential("noise_prior", data.kernel.log_density(u, pt) - data.known * s**2 / 2)
     return model

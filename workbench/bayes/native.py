@@ -88,7 +88,7 @@ class NativeDensity:
 
     @classmethod
     def of(cls, data: FastData) -> "NativeDensity":
-        return cls(len(data.g) + 1, np.hstack(data.flat(), dtype=float))
+        return cls(len(data.c) + 1, np.hstack(data.flat(), dtype=float))
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         """The value and the gradient, from the very function that the sampler calls."""

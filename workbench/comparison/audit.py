@@ -29,9 +29,14 @@ def audit_points(m: int) -> Array:
     return np.column_stack([z, [0.9, -1.2, 0.3]])
 
 
-def grain(fit: LeastSquares, w: Array, u: float) -> float:
-    """How many posterior sds float64 blurs a point by: large where Φw has much to cancel."""
-    return fit.rounding(w) * math.exp(u / 2)
+def grain(fit: LeastSquares, w: Array, u: float, slope: float = 0.0) -> float:
+    """How many posterior sds float64 blurs a point by: large where Φw has much to cancel.
+
+    Given the likelihood's slope there, it bounds the blur of the log density too.
+    """
+    # Residuals beyond the noise that β claims, as under a wrong prior, magnify the blur.
+    misfit = max(math.exp(u) * fit.rss_at(w) / fit.n, 1.0)
+    return fit.rounding(w) * math.exp(u / 2) * (math.sqrt(misfit) + slope)
 
 
 def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSquares) -> Check:
@@ -60,11 +65,11 @@ def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSq
     gaps[:, :2] -= offset * bool(textbook.prior[:, 0].any())
     gap = float(np.abs(gaps).max())
 
-    blur = max(grain(fit, *point) for point in zip(w, u, strict=True))
-    slope = np.linalg.norm(textbook.likelihood[:, 1:-1] @ engine.B, axis=1).max()
+    slopes = np.linalg.norm(textbook.likelihood[:, 1:-1] @ engine.B, axis=1) + 2
+    blur = max(grain(fit, *point) for point in zip(w, u, slopes, strict=True))
     size = fit.n * (np.abs(u).max() + 2) + np.abs([*textbook.prior[:, 0], *total[:, 0]]).max()
     size += abs(data.kernel.constant)
-    allowed = TOLERANCE + MARGIN * (blur * (slope + 3) + 10 * EPS * size)
+    allowed = TOLERANCE + MARGIN * (blur + 10 * EPS * size)
     if not gap <= allowed:
         return Check(
             "audit",

@@ -59,15 +59,24 @@ def judge(
         idata = theirs.idata
         known = isinstance(model.spec.noise_prior, Known)
         diagnostics = diagnose(idata, known, first=int(theirs.lacks_intercept))
-    checks = (
+    checks: tuple[Check, ...] = (
         audit_check,
         optimum_check,
         map_check,
         check_convergence(diagnostics, model.parameters, _advice(job, diagnostics, theirs)),
         _check_posterior(idata, diagnostics, exact, theirs),
     )
+    if audit_check.outcome == "inconclusive":
+        checks = tuple(map(_excused, checks))
     table = build_table(exact, found, idata, diagnostics, estimate)
     return Judgement(found, idata, table, Verdict(checks))
+
+
+def _excused(check: Check) -> Check:
+    """Where float64 cannot hold the density, rounding alone may make the two sides differ."""
+    if check.name == "optimum" or check.outcome != "disagree":
+        return check
+    return Check(check.name, "inconclusive", f"{check.reason} Rounding may be the cause.")
 
 
 def _check_rows(job: Job, estimate: Estimate | None, tolerance: float) -> tuple[Check, Check]:
@@ -95,7 +104,7 @@ def _check_rows(job: Job, estimate: Estimate | None, tolerance: float) -> tuple[
 
 def _heights(design: Design, at: list[Point]) -> Array:
     with np.errstate(all="ignore"):
-        u = np.log([point.beta for point in at])
+        u = np.clip(np.nan_to_num(np.log([point.beta for point in at])), -600, 600)
     found = textbook_density.evaluate(design, np.array([point.w for point in at]), u)
     return np.asarray(found.likelihood[:, 0] + found.prior[:, 0])
 

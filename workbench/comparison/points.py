@@ -103,7 +103,8 @@ def check_map(
         in_w = math.sqrt(given.pivot(found.w.to_numpy(), np.array(u)))
         in_beta = abs(np.log(found.beta) - u) / (exact.noise.peaks()[0].width or 1.0)
     gap = math.hypot(in_w, in_beta)
-    if gap <= TOLERANCE + MARGIN * grain(given.fit, mode.w.to_numpy(), u):
+    typical = mode.w.to_numpy() + given.B.sum(axis=1)  # a mode near zero has large neighbours
+    if gap <= TOLERANCE + MARGIN * grain(given.fit, typical, u):
         return Check("MAP", "agree", f"PyMC's mode is the exact mode, to {gap:.1g} posterior sd.")
     at_found, at_mode = heights([found, mode])
     if at_found >= at_mode:

@@ -37,7 +37,7 @@ class JointDiagonal(NamedTuple):
 
 
 def diagonalise(X: Array, Y: Array) -> JointDiagonal:
-    """The generalised SVD of two roots of precision, each of full row rank, with c² + s² = 1.
+    """The generalised SVD of two roots of precision, Y of full row rank, with c² + s² = 1.
 
     No product XᵀX is formed, so an ill-conditioned design keeps its digits.
     """

@@ -1,7 +1,7 @@
 """Minimise ‖t − Φw‖² to the last digit that the inputs hold, with as little work as will do."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -36,6 +36,8 @@ class LeastSquares:
     w: Array
     rss: float
     R: Array
+    # Qᵀt, where Φ = QR. It equals Rw, but without the cancellation among large weights.
+    z: Array
     # BBᵀ = (ΦᵀΦ)⁻¹, to more digits than inverting R would give. NaN on a singular design.
     B: Array
     n: int
@@ -67,37 +69,42 @@ def solve(design: Design) -> LeastSquares:
     B = R if failed else lapack.dtrtri(R)[0]
     condition = math.inf if failed or norms.min() < 1 / limits.MAGNITUDE else _condition(B, norms)
     if condition <= CHOLESKY_LIMIT:
-        w = B @ (gram.b @ B)
+        z = gram.b @ B
     else:
         triangle = sums.triangle(design)
-        R, projected = triangle[:-1, :-1], triangle[:-1, -1]
-        if len(row_space(R)) < len(R):
-            return _singular(R, projected, triangle[-1, -1], gram.n, t_norm)
+        R, z = triangle[:-1, :-1], triangle[:-1, -1]
+        if len(span(R)) < len(R):
+            return _singular(R, z, triangle[-1, -1], gram.n, t_norm)
         B = lapack.dtrtri(R)[0]
-        w, condition = B @ projected, _condition(B, norms)
+        condition = _condition(B, norms)
+    w = B @ z
 
     if condition <= WELL_CONDITIONED and gram.n * len(w) > SMALL_JOB:
         rss = gram.c - float(w @ gram.b)
         if condition**2 <= NEARLY_ORTHOGONAL * len(w) and rss > LEAST_UNEXPLAINED * gram.c:
-            return LeastSquares(w, rss, R, B, gram.n, len(w), t_norm)
+            return LeastSquares(w, rss, R, R @ w, B, gram.n, len(w), t_norm)
         found = sums.residuals(design, w)
         step = np.add(*found.gradient) @ B
         w, rss = w + B @ step, found.squares - float(step @ step)
         if rss > (1e10 * _rounding(t_norm, norms, w)) ** 2:  # RSS has ten digits too
-            return LeastSquares(w, rss, R, B, gram.n, len(w), t_norm)
-    return _refined(design, LeastSquares(w, 0.0, R, B, gram.n, len(w), t_norm), norms, condition)
+            return LeastSquares(w, rss, R, R @ w, B, gram.n, len(w), t_norm)
+    return _refined(design, LeastSquares(w, 0.0, R, z, B, gram.n, len(w), t_norm), norms, condition)
 
 
 def _refined(design: Design, start: LeastSquares, norms: Array, condition: float) -> LeastSquares:
     """Newton steps, with the residuals and their sums to twice the digits."""
-    w, R, B = (start.w, np.zeros_like(start.w)), start.R, start.B
+    w, R, B, m = (start.w, np.zeros_like(start.w)), start.R, start.B, len(start.w)
+    z = None
     correct_factor = condition > WELL_CONDITIONED
     contraction = 10 * EPS * (condition if correct_factor else condition**2)
     for _ in range(MOST_REFINEMENTS):
         found = sums.exact_residuals(design, w, B if correct_factor else None)
         if correct_factor:
-            correction = lapack.dpotrf(np.asarray(found.G))[0]
-            R, B, correct_factor = correction @ R, B @ lapack.dtrtri(correction)[0], False
+            # ΦB is nearly orthonormal. One Cholesky factor makes it Q, and gives Qᵀ[Φ t].
+            projections = np.asarray(found.projections)
+            correction = lapack.dtrtri(lapack.dpotrf(projections[:, :m])[0])[0]
+            joined = correction.T @ projections[:, m:]
+            R, z, B, correct_factor = np.triu(joined[:, :-1]), joined[:, -1], B @ correction, False
         step = np.add(*found.gradient) @ B
         hi, error = compensated.two_sum(w[0], B @ step)
         w = compensated.two_sum(hi, error + w[1])
@@ -108,27 +115,25 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
         left = contraction * length
         if left <= 10 * EPS * least and left * length <= max(10 * EPS * rss, rounding**2 / 100):
             break
-    rss = 0.0 if start.n == len(R) else _zero_if_rounding(rss, rounding)
-    return LeastSquares(w[0], rss, R, B, start.n, len(R), start.t_norm)
+    rss = 0.0 if start.n == m else _zero_if_rounding(rss, rounding)
+    return replace(start, w=w[0], rss=rss, R=R, z=R @ w[0] if z is None else z, B=B)
 
 
-def row_space(R: Array) -> Array:
-    """A matrix with the same RᵀR, and as many rows as R's rank."""
+def span(R: Array) -> Array:
+    """Orthonormal rows that span the columns of R: as many as its rank."""
+    U, s, _ = np.linalg.svd(R / _column_scale(R), full_matrices=False)
+    return np.asarray(U.T[s > s[0] / SINGULAR])
+
+
+def _singular(R: Array, z: Array, beyond: float, n: int, t_norm: float) -> LeastSquares:
     scale = _column_scale(R)
-    _, s, Vt = np.linalg.svd(R / scale, full_matrices=False)
-    kept = s > s[0] / SINGULAR
-    return np.asarray(s[kept, None] * Vt[kept] * np.where(np.isinf(scale), 0.0, scale))
-
-
-def _singular(R: Array, projected: Array, beyond: float, n: int, t_norm: float) -> LeastSquares:
-    scale = _column_scale(R)
-    scaled, _, rank, _ = np.linalg.lstsq(R / scale, projected, rcond=1 / SINGULAR)
+    scaled, _, rank, _ = np.linalg.lstsq(R / scale, z, rcond=1 / SINGULAR)
     w = scaled / scale
-    rss = beyond**2 + float(np.sum((projected - R @ w) ** 2))
+    rss = beyond**2 + float(np.sum((z - R @ w) ** 2))
     # QR's own error grows with the rows, and no refinement follows here.
     rounding = _rounding(t_norm, np.linalg.norm(R, axis=0), w) * math.log2(n + 1)
     rss = 0.0 if rank == n else _zero_if_rounding(rss, rounding)
-    return LeastSquares(w, rss, R, np.full_like(R, np.nan), n, int(rank), t_norm)
+    return LeastSquares(w, rss, R, z, np.full_like(R, np.nan), n, int(rank), t_norm)
 
 
 def _column_scale(R: Array) -> Array:

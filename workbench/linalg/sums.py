@@ -20,6 +20,15 @@ class Sums(NamedTuple):
     c: float
     n: int
 
+    def root(self) -> Array:
+        """R of the QR decomposition of [A r]. It is accurate where A is nearly orthogonal."""
+        joined = np.block([[self.G, self.b[:, None]], [self.b, np.float64(self.c)]]).astype(float)
+        scale = np.sqrt(joined.diagonal()) + 1e-150
+        # Pivoted Cholesky, which takes a matrix that rounding has left short of definite.
+        factor, order, rank, _ = lapack.dpstrf(joined / scale / scale[:, None])
+        rows = np.triu(factor) * (np.arange(len(joined)) < rank)[:, None]
+        return _triangle(rows[:, np.argsort(order)]) * scale
+
 
 def add_fields[T: tuple[Any, ...]](a: T, b: T) -> T:
     """Merge two named tuples of sums."""
@@ -68,11 +77,11 @@ def _triangle(A: Array) -> Array:
 
 
 class Residuals(NamedTuple):
-    """Φᵀr and rᵀr at some w, and (ΦB)ᵀΦB where a B was given."""
+    """Φᵀr and rᵀr at some w. Where a B was given, also Aᵀ[A Φ t] for A = ΦB."""
 
     gradient: Pair
     squares: float
-    G: Array | float = 0.0
+    projections: Array | float = 0.0
 
 
 def residuals(design: Design, w: Array) -> Residuals:
@@ -99,8 +108,14 @@ def _exact_residuals(block: Block, w: Pair, B: Array | None) -> Residuals:
     if B is None:
         return Residuals(gradient, float(r @ r))
     A = np.add(*Phi.times(B))
-    return Residuals(gradient, float(r @ r), A.T @ A)
+    return Residuals(
+        gradient, float(r @ r), np.column_stack([A.T @ A, A.T @ block.Phi, block.t @ A])
+    )
 
 
 def _merge_residuals(a: Residuals, b: Residuals) -> Residuals:
-    return Residuals(compensated.add(a.gradient, b.gradient), a.squares + b.squares, a.G + b.G)
+    return Residuals(
+        compensated.add(a.gradient, b.gradient),
+        a.squares + b.squares,
+        a.projections + b.projections,
+    )

@@ -29,7 +29,7 @@ _PREVIEW = ("Phi", "t", "x", "grid", "grid_Phi")
 
 def save(result: Comparison, path: str | os.PathLike[str]) -> None:
     fit = result.exact.given_beta.fit
-    arrays = {"w_ml": fit.w, "R": fit.R, "B": fit.B, "table": result.table.to_numpy()}
+    arrays = {"w_ml": fit.w, "R": fit.R, "z": fit.z, "B": fit.B, "table": result.table.to_numpy()}
     arrays |= {f"preview_{name}": getattr(result.preview, name) for name in _PREVIEW}
     record = {
         "model": record_model(result.exact.model),
@@ -114,7 +114,9 @@ def _comparison(tree: xr.DataTree, functions: Functions) -> Comparison:
         str(name): a.values for name, a in tree["workbench"].data_vars.items()
     }
     model, found = restore_model(record["model"], functions), record["map"]
-    fit = LeastSquares(w=arrays["w_ml"], R=arrays["R"], B=arrays["B"], **record["fit"])
+    fit = LeastSquares(
+        w=arrays["w_ml"], R=arrays["R"], z=arrays["z"], B=arrays["B"], **record["fit"]
+    )
     posterior = tree["posterior"].to_dataset().assign_coords(term=list(model.terms))
     return Comparison(
         exact=posterior_of(model, fit),
