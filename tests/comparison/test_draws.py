@@ -51,6 +51,11 @@ WRONG = {
     "flat in σ": (*flat_draws(Phi, T, extra=-1), "a prior flat in σ"),
     "flat in log σ": (*flat_draws(Phi, T, extra=0), "a prior flat in log σ"),
     "σ as β": (W, BETA**-0.5, "σ was given as β"),
+    "σ as β, and flat in it": (
+        flat_draws(Phi, T, extra=-1)[0],
+        flat_draws(Phi, T, extra=-1)[1] ** -0.5,
+        "σ was given as β. The draws fit a prior flat in σ",
+    ),
     "σ² as β": (W, 1 / BETA, "σ² was given as β"),
     "another order": (W[..., ::-1], BETA, "another order"),
     "no intercept": (*flat_draws(Phi[:, 1:], T), "intercept is missing"),

@@ -103,5 +103,8 @@ def condition(fit: LeastSquares, mean: Array, sd: Array, u0: float) -> Condition
         y, q = root_beta * (z - R @ centre) @ axes.U, Y @ (mean - centre)
         return Conditional(fit, u0, centre, axes, rest, y, q, constant)
 
-    # Centred on its own mean, nothing large has to cancel.
-    return about(about(np.where(proper, mean, 0.0)).mean(u0))
+    # Centred on its own mean, nothing large has to cancel. Each round gains up to 16 digits.
+    found = about(np.where(proper, mean, 0.0))
+    for _ in range(3):
+        found = about(found.mean(u0))
+    return found

@@ -1,6 +1,7 @@
 """The posterior of β by quadrature in u = ln β, for priors with no closed form."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,10 @@ class QuadratureNoise(NoiseLaw):
         return self._u.ravel(), self._weights.ravel()
 
     def peaks(self) -> tuple[Peak, ...]:
+        return self._peaks
+
+    @cached_property
+    def _peaks(self) -> tuple[Peak, ...]:
         (u, weights), found = self.rule(), sorted(self._modes)
         with np.errstate(all="ignore"):
             rising = modes.slope(self.log_density, u) > 0

@@ -1,6 +1,7 @@
 """Name the usual slips, where one of them explains a disagreement."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,14 @@ from workbench.model.priors import SYMBOLS, Flat
 
 _NO_INTERCEPT = "The intercept is missing: these are the weights of a fit without one."
 _LEFT_OUT = "The intercept is missing: the other weights are right, so put it first."
+# The power that turns what was read as β into the real β.
+_MISREADINGS = {
+    1.0: "",
+    -2.0: "σ was given as β.",
+    -0.5: "β was given as σ.",
+    -1.0: "The variance σ² was given as β.",
+    0.5: "The variance σ² was given as σ.",
+}
 
 
 def in_weights(estimate: Estimate, exact: ExactPosterior, sd: Array, tolerance: float) -> str:
@@ -76,35 +85,39 @@ def in_draws(
     fits: Callable[[Array, Array, ExactPosterior], bool],
 ) -> str:
     """What explains wrong draws, or nothing. `fits` tests a mended version."""
-    model, fit = exact.model, exact.given_beta.fit
-    for text, mended in (
-        ("The draws fit once read as σ: σ was given as β.", beta**-2.0),
-        ("The draws fit once read as β: β was given as σ.", beta**-0.5),
-        ("The draws fit once inverted: the variance σ² was given as β.", 1 / beta),
-        ("The draws fit once their root is taken: the variance σ² was given as σ.", beta**0.5),
-    ):
-        if fits(w, mended, exact):
-            return text
     order = _best_order(np.median(w, axis=(0, 1)), exact.centre, exact.scale[:-2])
     if _is_shuffled(order) and fits(w[..., order], beta, exact):
-        return _another_order(order, model.terms)
-    others = [replace(model.spec, noise_prior=Flat(on)) for on in SYMBOLS]
-    matches = []
-    for spec in [*others, replace(model.spec, w_prior=None)]:
-        try:
-            other = posterior_of(replace(model, spec=spec), fit)
-        except WorkbenchError:
-            continue
-        if spec != model.spec and fits(w, beta, other):
-            matches.append((abs(float(np.mean(other.noise.cdf(beta))) - 0.5), spec))
-    if not matches:
-        return ""
-    spec = min(matches, key=lambda match: match[0])[1]
-    if spec.w_prior != model.spec.w_prior:
-        return "The draws fit a flat prior on w, where the spec has a normal one."
-    return (
-        f"The draws fit a prior {spec.noise_prior}, where the spec's is {model.spec.noise_prior}."
-    )
+        return _another_order(order, exact.model.terms)
+    # A misnamed noise variable usually drags its flat prior along, so the two are tried together.
+    suspects = [
+        (abs(float(np.mean(other.noise.cdf(beta**power))) - 0.5), power, other, f"{said} {why}")
+        for other, why in _other_posteriors(exact)
+        for power, said in _MISREADINGS.items()
+        if said or why
+    ]
+    # The spec's own prior first, and then the nearest.
+    suspects.sort(key=lambda suspect: (suspect[2] is not exact, suspect[0]))
+    for distance, power, other, text in suspects:
+        if distance < 0.1 and fits(w, beta**power, other):
+            return text.strip()
+    return ""
+
+
+def _other_posteriors(exact: ExactPosterior) -> Iterator[tuple[ExactPosterior, str]]:
+    """The posterior itself, and those of the flat priors that its own may have been taken for."""
+    yield exact, ""
+    ours = exact.model.spec
+    others = {
+        replace(
+            ours, noise_prior=Flat(on)
+        ): f"a prior {Flat(on)}, where the spec's is {ours.noise_prior}"
+        for on in SYMBOLS
+    } | {replace(ours, w_prior=None): "a flat prior on w, where the spec has a normal one"}
+    for spec, text in others.items():
+        if spec != ours:
+            with suppress(WorkbenchError):  # an improper posterior is no suspect
+                other = posterior_of(replace(exact.model, spec=spec), exact.given_beta.fit)
+                yield other, f"The draws fit {text}."
 
 
 def in_short_draws(w: Array, exact: ExactPosterior) -> str:

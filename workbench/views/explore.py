@@ -87,7 +87,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.picture = widgets.Image(format="png", layout={"max_width": "100%", "width": "810px"})
         for control in self.controls.values():
             control.observe(self._redraw, names="value")
-        self.button.on_click(self._compare)
+        self.button.on_click(self._sample)
         controls = widgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
         super().__init__([controls, self.message, self.picture, self.button, self.report])
         self._redraw()
@@ -106,7 +106,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.picture.layout.display = "none" if refusal else None
         self.button.disabled = bool(refusal)
 
-    def _compare(self, _: object = None) -> None:
+    def _sample(self, _: object = None) -> None:
         self.report.value, self.button.disabled = "Sampling with PyMC…", True
         try:
             self.report.value = compare(*self._job(), seed=self._seed)._repr_html_()
