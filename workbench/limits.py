@@ -10,14 +10,16 @@ TERMS = 2_000
 LEVELS = 2_000
 FORMULA_LENGTH = 10_000
 FORMULA_NESTING = 20
+# formulaic expands (a + b + …)**k by walking all the products, which takes a second at this many.
+FORMULA_PRODUCTS = 50_000
 # formulaic's search for a full-rank coding doubles with each category in one interaction.
 CATEGORIES_IN_A_TERM = 6
 DRAWS = 1_000_000
 CHAINS = 64
 # Chains × draws × parameters: 400 MB of draws, and a few times that while they are checked.
 DRAWN_VALUES = 50_000_000
-# Squares and their reciprocals, such as β, must stay well inside float64.
-MAGNITUDE = 1e100
+# Squared ratios of values, such as the variance of a weight, must stay well inside float64.
+MAGNITUDE = 1e60
 # Rows of a file that a transform such as `bs` may hold at once, to find its quantiles.
 GATHERED_ROWS = 1_000_000
 # A workbook is read whole. This bounds its unpacked XML.
@@ -37,8 +39,8 @@ def positive(name: str, value: object) -> float:
     """`value` as a positive float of workable size, or a refusal."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise WorkbenchError(f"`{name}` must be a positive, finite number, not {value!r}.")
-    if not 1 / MAGNITUDE <= float(value) <= MAGNITUDE:
-        raise WorkbenchError(f"`{name}` must lie between {1 / MAGNITUDE:g} and {MAGNITUDE:g}.")
+    if not MAGNITUDE**-2 <= float(value) <= MAGNITUDE**2:  # it may be a β, or a weight
+        raise WorkbenchError(f"`{name}` must lie between {MAGNITUDE**-2:g} and {MAGNITUDE**2:g}.")
     return float(value)
 
 

@@ -67,6 +67,16 @@ def test_a_wrong_estimate_disagrees_and_names_the_slip(estimate, slip):
     assert slip in str(found)
 
 
+@pytest.mark.parametrize("names", [None, ["Intercept", "x0", "x1"]])
+def test_positions_are_not_mistaken_for_our_names(names):
+    x = DATA[["x", "z"]].to_numpy()
+    for inputs in (x, pd.DataFrame(x)):
+        estimate = {"w": pd.Series(W, names)}
+        assert wb.compare(
+            wb.Spec(wb.basis.Linear()), (inputs, DATA["t"]), estimate=estimate, seed=0
+        )
+
+
 def test_no_slip_is_named_where_none_explains_the_gap():
     assert verdict({"beta": 1.37 * BETA})["optimum"].reason.endswith("(tolerance 0.001).")
 

@@ -15,6 +15,7 @@ DATA = pd.DataFrame(
         "g": rng.choice(["u", "v", "w"], 80),
         "h": pd.Categorical(rng.choice(["low", "high"], 80), ["low", "high"]),
         "k": rng.choice([2, 10, 30], 80),
+        "b": rng.random(80) < 0.5,
         "t": rng.normal(size=80),
     }
 )
@@ -28,6 +29,7 @@ FORMULAS = [
     "(x + z + g)**2",
     ".",
     "C(k) * h",
+    "C(b) + b:x + x %in% g",
     "C(g, contr.sum) + C(k, contr.treatment(10))",
     "C(g, contr.helmert) + C(k, levels=[30, 2, 10])",
     "C(g, Treatment(reference='v'))",
@@ -93,6 +95,15 @@ def test_transforms_learn_only_from_the_rows_that_are_kept():
 def test_text_that_is_no_category_is_refused(values, cause):
     with pytest.raises(wb.WorkbenchError, match=cause):
         wb.mle(wb.Spec("t ~ c"), DATA.assign(c=values))
+
+
+@pytest.mark.parametrize("name", ["1", "yield", "log", "a:b", "o'clock"])
+def test_any_name_works_in_backticks_and_under_the_dot(name):
+    table = DATA[["x", "t"]].rename(columns={"x": name})
+    for formula in (".", f"`{name}`", f"I(`{name}`)"):
+        assert_allclose(
+            wb.mle(wb.Spec(formula), table).w[::-1], np.polyfit(DATA["x"], DATA["t"], 1)
+        )
 
 
 def test_numbers_held_as_text_stay_numbers():

@@ -45,6 +45,17 @@ def test_one_row_can_be_given_in_any_form(new):
     assert wb.mle(LINE, (x, 1 + x @ [10, 100])).predict(new)["mean"].item() == pytest.approx(321)
 
 
+def test_a_formula_reads_an_array_by_its_columns_names_in_any_order():
+    x = np.random.default_rng(0).normal(size=(5, 2))
+    fit = wb.mle(wb.Spec("t ~ x2 + x1"), (x, 1 + x @ [10, 100]))
+    assert fit.predict([[2, 3]])["mean"].item() == pytest.approx(321)
+
+
+def test_a_design_matrix_needs_no_targets():
+    for data in ([2, 3], {"x": [2, 3]}, ([2, 3], [0, 0])):
+        assert wb.design_matrix(LINE, data).to_numpy().tolist() == [[1, 2], [1, 3]]
+
+
 def test_a_masked_value_is_missing():
     with pytest.raises(wb.WorkbenchError, match="`x` is missing at row 2"):
         wb.mle(LINE, (np.ma.masked_equal([0, 1, -99, 3], -99), [1, 2, 3, 5]))
@@ -59,6 +70,8 @@ def test_a_masked_value_is_missing():
         ((np.ones((3, 2, 2)), [1, 2, 3]), "N×D"),
         (([1j, 2, 3], [1, 2, 3]), "complex"),
         (([1e200, 2, 3], [1, 2, 3]), "larger unit"),
+        (([1, 2, 3], [1e-170, 3e-170, 2e-170]), "smaller unit"),
+        ({"x": pd.period_range("2020", periods=3, freq="M"), "t": [1, 3, 2]}, "unit"),
         (np.ones((3, 2)), "pair of arrays"),
         (None, "pair of arrays"),
         ({"x": [1, 2], "y": [1, 2]}, "no column `t`.*target"),

@@ -11,6 +11,7 @@ DATA = pd.DataFrame({"height": [1.0, 2, 4, 3], "x": [0.0, 1, 0, 2], "t": [1.0, 3
     [
         "I(__import__('pathlib').Path({path!r}).touch())",
         "open({path!r}, 'w')",
+        "scale(x, '`' + str(open({path!r}, 'w')) + '`')",
         "np.save({path!r}, x)",
         "I(x.to_csv({path!r}))",
         "C(x, levels=open({path!r}, 'w'))",
@@ -20,8 +21,10 @@ DATA = pd.DataFrame({"height": [1.0, 2, 4, 3], "x": [0.0, 1, 0, 2], "t": [1.0, 3
     ],
 )
 def test_a_formula_never_runs_code(term, tmp_path):
-    with pytest.raises(wb.WorkbenchError):
-        wb.mle(wb.Spec("t ~ " + term.format(path=str(tmp_path / "made"))), DATA)
+    term = term.format(path=str(tmp_path / "made"))
+    for formula in (f"t ~ {term}", f"{term} ~ .", f"center({term}) ~ ."):
+        with pytest.raises(wb.WorkbenchError):
+            wb.mle(wb.Spec(formula), DATA)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -72,6 +75,7 @@ def test_bad_formula_is_refused_with_the_way_out(formula, cause):
         "t ~ " + " * ".join(f"x{k}" for k in range(40)),
         "t ~ (" + " + ".join(f"x{k}" for k in range(30)) + ")**8",
         "t ~ (a + b)**1000000000",
+        "t ~ " + " + ".join(["(a + b)**15"] * 200),
         "t ~ poly(x, 1000000000, raw=True)",
         "t ~ bs(x, df=1000000000)",
     ],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench import limits
 from workbench.arrays import Array
-from workbench.data.design import bind, bind_inputs, tabulate
+from workbench.data.design import bind, bind_either, bind_inputs, tabulate
 from workbench.errors import WorkbenchError, counted, quoted
 from workbench.linalg import sums
 from workbench.model.spec import Spec
@@ -19,18 +19,19 @@ def design_matrix(spec: Spec, data: Any) -> pd.DataFrame:
     """Φ (Bishop 3.16): a row for each observation, and a column for each term.
 
     >>> import workbench as wb
-    >>> design_matrix(wb.Spec(wb.basis.Polynomial(2)), ([2, 3], [0, 0]))
+    >>> design_matrix(wb.Spec(wb.basis.Polynomial(2)), [2, 3])
        Intercept    x  x^2
     0        1.0  2.0  4.0
     1        1.0  3.0  9.0
     """
-    design = bind(spec, data)
-    parts = design.reduce("Building Φ", lambda b: [(b.Phi, b.frame.rows)], list.__add__)
+    design = bind_either(spec, data)
+    encoder, source = design.encoder, design.rows.source
+    parts = design.rows.reduce(lambda frame: [(encoder.Phi(frame), frame.rows)], list.__add__)
     Phi, rows = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    index = design.rows.source.index() if design.rows.source.in_memory else None
-    if index is not None:
-        rows = index[rows]
-    return pd.DataFrame(Phi, rows if design.rows.source.in_memory else None, list(design.terms))
+    if not source.in_memory:
+        return pd.DataFrame(Phi, columns=list(design.terms))
+    index = source.index()
+    return pd.DataFrame(Phi, rows if index is None else index[rows], list(design.terms))
 
 
 def log_likelihood(spec: Spec, data: Any, w: Any, beta: float) -> float:
@@ -72,17 +73,20 @@ def as_weights(w: Any, terms: tuple[str, ...]) -> Array:
     if values.ndim > 1 and values.size != max(values.shape):
         raise WorkbenchError(f"`w` has shape {values.shape}. Give a vector, with one value a term.")
     names = w.index if isinstance(w, pd.Series) else range(values.size)
-    return np.asarray(values.reshape(-1)[term_order([str(name) for name in names], terms)])
+    return np.asarray(values.reshape(-1)[term_order(list(names), terms)])
 
 
-def term_order(names: list[str], terms: tuple[str, ...]) -> list[int]:
-    """Which of `names` is each term. Names that are not ours fill the other places in order."""
-    ours = [term for term in terms if term in names]
-    if len(set(names)) != len(names) or (len(names) != len(terms) and len(ours) != len(names)):
+def term_order(names: list[Any], terms: tuple[str, ...]) -> list[int]:
+    """Which of `names` is each term: by name if they are ours, and otherwise by position.
+
+    One name may be foreign, such as statsmodels' `const`. `x0` is not: it shifts all the others.
+    """
+    foreign = [i for i, name in enumerate(names) if name not in terms]
+    spare = int(len(names) == len(terms) and "x0" not in (names[i] for i in foreign))
+    if len(foreign) > spare or len(set(names)) != len(names):
         return list(range(len(names)))
-    others = (i for i, name in enumerate(names) if name not in terms)
-    wanted = terms if len(names) == len(terms) else ours
-    return [names.index(term) if term in names else next(others) for term in wanted]
+    wanted = terms if foreign else [term for term in terms if term in names]
+    return [names.index(term) if term in names else foreign[0] for term in wanted]
 
 
 def align_weights(w: Any, terms: tuple[str, ...]) -> Array:

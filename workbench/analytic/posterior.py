@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from workbench.errors import WorkbenchError, nearest
 from workbench.linalg import least_squares
 from workbench.linalg.coordinates import Coordinates
 from workbench.linalg.least_squares import LeastSquares
+from workbench.model.kernel import Kernel
 from workbench.model.priors import Flat, Gamma, Known
 from workbench.model.spec import Spec
 
@@ -256,10 +257,8 @@ def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
         else:
 
             def integrate(u0: float) -> QuadratureNoise:
-                given = condition(fit, mean, sd, u0)
-                return QuadratureNoise(
-                    lambda u: given.log_evidence(u) + kernel.log_density(u), u0, slopes
-                )
+                density = partial(_log_marginal, condition(fit, mean, sd, u0), kernel)
+                return QuadratureNoise(density, u0, slopes)
 
             guess = math.log(fit.n / (fit.rss or fit.t_norm**2 or 1.0))
             noise = integrate(guess)
@@ -268,6 +267,11 @@ def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
     given = condition(fit, mean, sd, noise.peaks()[0].u)
     _check_resolved(given)
     return ExactPosterior(model, given, noise)
+
+
+def _log_marginal(given: Conditional, prior: Kernel, u: Any) -> Array:
+    """ln p(t, ln β)."""
+    return np.asarray(given.log_evidence(u) + prior.log_density(u))
 
 
 def _check_resolved(given: Conditional) -> None:

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from workbench import limits
-from workbench.data.design import bind
+from workbench.data.design import bind_either
 from workbench.errors import WorkbenchError, quoted
 from workbench.model.spec import Spec
 
 
 def prior_draws(spec: Spec, data: Any, size: int = 1000, seed: int | None = None) -> pd.DataFrame:
     """Weights drawn from their prior, with a column for each term. The data only name the terms."""
-    terms = bind(spec, data).terms
+    terms = bind_either(spec, data).terms
     mean, sd = spec.normal_prior(terms)
     if np.isinf(sd).any():
         raise WorkbenchError(

@@ -96,7 +96,7 @@ def _weights(posterior: Any, variables: dict[str, str], terms: tuple[str, ...]) 
         variable = _variable(posterior, name)
         parts.append(_values(variable))
         if variable.ndim == 3:
-            labels += [str(value) for value in variable[variable.dims[2]].values]
+            labels += variable[variable.dims[2]].values.tolist()
         else:
             labels += [label] * parts[-1].shape[2]
     if not parts:

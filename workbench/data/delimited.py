@@ -32,8 +32,8 @@ class Delimited:
         self._path = path
         with pa.input_stream(path) as stream:
             head = stream.read(_HEAD_BYTES)
-        if len(head) == _HEAD_BYTES:  # end on a whole line, and so on a whole character
-            head = head[: head.rfind(b"\n") // 2 * 2] or head
+        if len(head) == _HEAD_BYTES:  # do not end inside a character
+            head = head.rstrip(bytes(range(128, 256)))
         guess = charset_normalizer.from_bytes(
             head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
         )

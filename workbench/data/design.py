@@ -12,7 +12,7 @@ from workbench import progress
 from workbench.arrays import Array
 from workbench.data.encoder import Encoder, Product, learn_basis, unique
 from workbench.data.frame import Frame
-from workbench.data.opening import open_data, open_inputs
+from workbench.data.opening import is_pair, open_data, open_inputs
 from workbench.data.rows import Rows
 from workbench.data.source import Merge, Source, fold
 from workbench.errors import WorkbenchError
@@ -108,32 +108,37 @@ class Design:
 def bind(spec: Spec, data: Any) -> Design:
     """Open the data, and learn from them what the model's terms are."""
     targets, inputs = _named_columns(spec)
-    # Arrays have no names, so a lone input takes the one that the formula gives it.
-    is_vector = (
-        isinstance(data, tuple | list) and len(data) == 2 and getattr(data[0], "ndim", 1) < 2
+    return _learn(
+        spec, open_data(data, targets[0], [*targets, *inputs], _lone(inputs)), spec.target
     )
-    lone = tuple(inputs) if is_vector and len(inputs) == 1 else None
-    return _learn(spec, open_data(data, targets[0], [*targets, *inputs], lone), spec.target)
 
 
 def bind_inputs(spec: Spec, x: Any) -> Design:
     """Like `bind`, for rows that have no targets yet. A column of targets is passed over."""
     targets, inputs = _named_columns(spec)
-    source = open_inputs(x, inputs, tuple(inputs) if len(inputs) == 1 else None)
+    source = open_inputs(x, inputs, _lone(inputs))
     source.columns = tuple(name for name in source.columns if name not in targets)
     return _learn(spec, source, None)
+
+
+def bind_either(spec: Spec, data: Any) -> Design:
+    """`bind` where the data have targets, and `bind_inputs` where they do not."""
+    targets, inputs = _named_columns(spec)
+    source = open_inputs(data, [*targets, *inputs])
+    has_targets = is_pair(data) or all(map(source.has, targets))
+    return (bind if has_targets else bind_inputs)(spec, data)
 
 
 def rebind(spec: Spec, encoder: Encoder, data: Any) -> Design:
     """Other rows, under what was learnt from the training rows."""
     schema = encoder.schema
-    source = open_data(data, _named_columns(spec)[0][0], schema.names, encoder.inputs)
+    source = open_data(data, _named_columns(spec)[0][0], schema.names, encoder.positional)
     return Design(spec, encoder, Rows(source, schema, spec.missing == "drop"))
 
 
 def per_row(encoder: Encoder, new: Any, band: Callable[[Array], Array]) -> pd.DataFrame:
     """A prediction for every row of new inputs."""
-    source = open_inputs(new, encoder.inputs, encoder.inputs)
+    source = open_inputs(new, encoder.inputs, encoder.positional)
     return tabulate(encoder, source, band, ("mean", "lower", "upper"))
 
 
@@ -152,12 +157,19 @@ def tabulate(
 
 def _named_columns(spec: Spec) -> tuple[list[str], list[str]]:
     if not isinstance(spec, Spec):
-        raise WorkbenchError(f"The first argument must be a `Spec`: write `Spec({spec!r})`.")
+        raise WorkbenchError(
+            f"The first argument must be a `Spec(model)`, not a {type(spec).__name__}."
+        )
     if isinstance(spec.model, str):
         from workbench.data.formula_encoder import named_columns  # formulaic is slow to import
 
         return named_columns(spec.model, spec.target)
     return [spec.target], []
+
+
+def _lone(inputs: list[str]) -> tuple[str, ...] | None:
+    """Arrays have no names, so a lone input takes the one that the formula gives it."""
+    return tuple(inputs) if len(inputs) == 1 else None
 
 
 def _learn(spec: Spec, source: Source, target: str | None) -> Design:

@@ -32,6 +32,11 @@ class Encoder(ABC):
     inputs: tuple[str, ...]
     target: str
 
+    @property
+    def positional(self) -> tuple[str, ...] | None:
+        """What the columns of a bare array are, where their order is beyond doubt."""
+        return self.inputs if len(self.inputs) < 2 else None
+
     @abstractmethod
     def Phi(self, frame: Frame) -> Array:
         """The design matrix (Bishop 3.16)."""
@@ -55,6 +60,10 @@ class BasisEncoder(Encoder):
     @property
     def schema(self) -> Schema:
         return Schema((*self.inputs, self.target))
+
+    @property
+    def positional(self) -> tuple[str, ...]:
+        return self.inputs
 
     def Phi(self, frame: Frame) -> Array:
         x = frame.matrix(self.inputs)

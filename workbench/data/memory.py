@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.arrays import Array
+from workbench.data.columns import dates_refusal
 from workbench.data.source import CHUNK_ROWS, Chunk, Origin, Source
-from workbench.errors import WorkbenchError, counted, listing, quoted
+from workbench.errors import WorkbenchError, counted, listing
 
 
 class Table(Source):
@@ -66,7 +67,7 @@ def from_table(data: Any) -> Table:
 
 
 def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = None) -> Table:
-    """Inputs `x`, with any other columns. Without `names`, the inputs are `x`, or `x1`, `x2`, …"""
+    """Inputs `x`, and other columns. Unless `names` fit, the inputs are `x`, or `x1`, `x2`, …"""
     rest = [(name, _vector(name, values)) for name, values in others.items()]
     index = x.index if isinstance(x, pd.DataFrame | pd.Series) else None
     for values in others.values():
@@ -84,13 +85,8 @@ def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = 
         one_row = names is not None and len(names) == matrix.size
         matrix = matrix.reshape((1, -1) if one_row else (-1, 1))
     width = matrix.shape[1]
-    if names is None:
+    if names is None or (names and len(names) != width):
         names = ("x",) if width == 1 else tuple(f"x{d + 1}" for d in range(width))
-    elif names and len(names) != width:
-        raise WorkbenchError(
-            f"The array has {counted(width, 'column')}, but the inputs are {quoted(names)}. "
-            f"Give an N×{len(names)} array, or a table with those columns."
-        )
     stacked = (names, matrix) if names and matrix.dtype == np.float64 else None
     return Table([*zip(names, matrix.T, strict=False), *rest] or [("x", matrix)], index, stacked)
 
@@ -120,7 +116,7 @@ def _array(name: str, values: Any) -> Array:
 
 
 def _vector(name: str, values: Any) -> Any:
-    if isinstance(values, pd.Series | pd.api.extensions.ExtensionArray):
+    if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(values)
     array = _array(name, values)
     if array.dtype.kind == "U" and isinstance(values, list):
@@ -137,10 +133,12 @@ def _column(name: str, values: Any) -> Any:
     """Numbers as they are, and anything else as Arrow, to be judged a chunk at a time."""
     if isinstance(values, pa.ChunkedArray):
         return values
-    if values.dtype.kind in "biuf":
-        if isinstance(values, pd.Series):
-            return values.to_numpy(dtype=float, na_value=np.nan)
-        return values
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return np.asarray(values)
+    if isinstance(values.dtype, pd.PeriodDtype):  # Arrow would pass it off as a count
+        raise dates_refusal(name)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.cat.rename_categories(str)
     if values.dtype.kind == "c":
         raise WorkbenchError(f"`{name}` holds complex numbers. Use its real or imaginary part.")
     try:

@@ -1,7 +1,7 @@
 """Tell what kind of data the user gave, and open it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import pandas as pd
@@ -28,11 +28,16 @@ def open_data(
 
 def open_inputs(x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = None) -> Source:
     """Rows that need no targets. The columns of an array are `inputs`, in order."""
-    if isinstance(x, tuple) and len(x) == 2 and all(hasattr(part, "__len__") for part in x):
+    if is_pair(x):
         x = x[0]
     if isinstance(x, pd.Series) and inputs and set(inputs) <= set(x.index):  # one row of a table
         x = x.to_frame().T.infer_objects()
     return _open_named(x, wanted) or from_arrays(x, {}, inputs)
+
+
+def is_pair(data: Any) -> bool:
+    """Whether `data` is `(x, t)`, rather than two values of x."""
+    return isinstance(data, tuple) and len(data) == 2 and all(isinstance(p, Sized) for p in data)
 
 
 def _open_named(data: Any, wanted: Sequence[str]) -> Source | None:

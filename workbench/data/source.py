@@ -76,6 +76,13 @@ class Source(ABC):
         """The column that `name` refers to."""
         return find_column(name, self.columns)
 
+    def has(self, name: str) -> bool:
+        try:
+            self.find(name)
+        except WorkbenchError:
+            return False
+        return True
+
     def index(self) -> Any:
         """The rows' pandas index, if they have one."""
         return None

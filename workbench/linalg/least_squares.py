@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from workbench import limits
 from workbench.arrays import EPS, Array
 from workbench.data.design import Design
+from workbench.errors import WorkbenchError
 from workbench.linalg import compensated, sums
 
 # Condition numbers are those of Φ with unit columns, so they do not depend on the units.
@@ -65,6 +66,11 @@ def solve(design: Design) -> LeastSquares:
     """The least-squares solution. On a singular design, one of them."""
     gram = sums.gram(design)
     norms, t_norm = np.sqrt(gram.G.diagonal()), math.sqrt(gram.c)
+    if t_norm < 1 / limits.MAGNITUDE and gram.b.any():
+        raise WorkbenchError(
+            f"`{design.encoder.target}` is under the limit of {1 / limits.MAGNITUDE:g} in every "
+            "row. Use a smaller unit."
+        )
     R, failed = lapack.dpotrf(gram.G)
     B = R if failed else lapack.dtrtri(R)[0]
     condition = math.inf if failed or norms.min() < 1 / limits.MAGNITUDE else _condition(B, norms)
@@ -97,6 +103,8 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
     z = None
     correct_factor = condition > WELL_CONDITIONED
     contraction = 10 * EPS * (condition if correct_factor else condition**2)
+    # On many rows, another pass is not worth the digits beyond the twelfth.
+    goal = 10 * EPS if start.n * m <= SMALL_JOB else 1e-12
     for _ in range(MOST_REFINEMENTS):
         found = sums.exact_residuals(design, w, B if correct_factor else None)
         if correct_factor:
@@ -113,7 +121,7 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
         # The error that this step leaves, against the last digit of the least weight and of RSS.
         least = max((np.abs(w[0]) / np.sqrt((B * B).sum(axis=1))).min(), rounding)
         left = contraction * length
-        if left <= 10 * EPS * least and left * length <= max(10 * EPS * rss, rounding**2 / 100):
+        if left <= goal * least and left * length <= max(10 * EPS * rss, rounding**2 / 100):
             break
     rss = 0.0 if start.n == m else _zero_if_rounding(rss, rounding)
     return replace(start, w=w[0], rss=rss, R=R, z=R @ w[0] if z is None else z, B=B)

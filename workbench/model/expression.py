@@ -111,10 +111,8 @@ def walk(node: Node) -> Iterator[Node]:
     yield node
 
 
-def parse_expression(text: str, *, is_column: bool) -> Expression:
+def parse_expression(text: str) -> Expression:
     """The tree of a factor, or a refusal of anything but columns, numbers and listed functions."""
-    if is_column:
-        return Expression(text, Column(text))
     aliases: dict[str, str] = {}
 
     def alias(match: re.Match[str]) -> str:
@@ -122,9 +120,10 @@ def parse_expression(text: str, *, is_column: bool) -> Expression:
         aliases[name] = match[1]
         return f" {name} "
 
-    source = re.sub(r"`([^`]+)`", alias, text).strip()
-    root = _Reader(text, aliases).node(ast.parse(source, mode="eval").body, depth=0)
-    expression = Expression(text, root)
+    tree = ast.parse(re.sub(r"`([^`]+)`", alias, text).strip(), mode="eval").body
+    reader = _Reader(text, aliases)
+    root = reader.node(tree, depth=0)
+    expression = Expression(reader.spelling(tree), root)
     if not expression.columns():
         raise WorkbenchError(f"`{text}` uses no column. Write `1` for the intercept.")
     return expression
@@ -137,6 +136,10 @@ class _Reader:
 
     def refusal(self, reason: str) -> WorkbenchError:
         return WorkbenchError(f"The formula cannot use `{self.text[:200]}`: {reason}")
+
+    def spelling(self, tree: ast.expr) -> str:
+        """The text with Python's own spacing, as formulaic names its terms."""
+        return re.sub(r"_quoted\d+_", lambda m: f"`{self.aliases.get(m[0])}`", ast.unparse(tree))
 
     def node(self, tree: ast.expr, depth: int) -> Node:
         if depth > _DEEPEST:
@@ -190,8 +193,8 @@ class _Reader:
         options = {key: self.option(key, value) for key, value in given.items()}
         for size in {"degree", "df"} & set(options):
             limits.whole(size, options[size], int(name != "bs"), limits.TERMS)
-        key = re.sub(r"_quoted\d+_", lambda m: f"`{self.aliases.get(m[0])}`", ast.unparse(tree))
-        return Transform(name, key, self.node(tree.args[0], depth + 1), options)
+        arg = self.node(tree.args[0], depth + 1)
+        return Transform(name, self.spelling(tree), arg, options)
 
     def option(self, key: str, tree: ast.expr) -> Any:
         if key != "contrasts":

@@ -1,22 +1,28 @@
-"""Parse a formula with formulaic, refusing what it would misread or take too long over."""
+"""Parse a formula with formulaic, refusing what it would misread or take too long over.
+
+formulaic evaluates parts of a formula even while parsing it. So every column and function call is
+checked here and replaced by a plain alias, and formulaic sees nothing but aliases and operators.
+"""
 
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any
 
 from formulaic import Formula
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import ASTNode
 
 from workbench import limits
 from workbench.errors import WorkbenchError
-from workbench.model.expression import Expression, parse_expression
+from workbench.model.expression import Column, Expression, parse_expression
 
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
+_ALIAS = re.compile(r"_factor\d+_")
 
 
 @dataclass(frozen=True)
@@ -26,12 +32,13 @@ class ParsedFormula:
     target: Expression | None
     terms: tuple[tuple[str, ...], ...]
     factors: dict[str, Expression]
+    # Every column that it names, even in terms that it removes.
     mentioned: tuple[str, ...]
 
 
 def check_formula(text: str) -> None:
     """Refuse a formula that is wrong whatever the data."""
-    parse_formula(text, ("first column", "second column"))
+    parse_formula(text, ())
 
 
 def parse_formula(text: str, columns: Sequence[str]) -> ParsedFormula:
@@ -50,36 +57,66 @@ def parse_formula(text: str, columns: Sequence[str]) -> ParsedFormula:
 @lru_cache(maxsize=128)
 def _parse(text: str, columns: tuple[str, ...]) -> ParsedFormula:
     _check_brackets(text)
-    context = {"__formulaic_variables_available__": list(columns)}
+    aliases = _Aliases()
     try:
-        tree = DefaultFormulaParser().get_ast(text, context=context)
-        _check_tree(tree, len(columns))
-        formula = Formula(text, _context=context)
-    except (FormulaicError, SyntaxError, RecursionError, MemoryError) as error:
-        reason = str(error).partition("\n")[0].partition(" (<unknown>")[0].rstrip(".")
+        masked = " ".join(map(aliases.mask, tokenize(text)))
+        mentioned = tuple(name for factor in aliases.factors.values() for name in factor.columns())
+        available = [aliases.of(Expression(name, Column(name))) for name in columns]
+        context = {"__formulaic_variables_available__": available}
+        _check_tree(DefaultFormulaParser().get_ast(masked, context=context), len(columns))
+        formula = Formula(masked, _context=context)
+        terms = [_aliases_in(term) for term in getattr(formula, "rhs", formula)]
+    except WorkbenchError as refusal:
+        raise WorkbenchError(aliases.unmask(str(refusal))) from None
+    except (FormulaicError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        reason = aliases.unmask(str(error)).partition("\n")[0].partition(" (<unknown>")[0]
         raise WorkbenchError(
-            f"The formula `{text[:200]}` cannot be read: {reason}. Put a column name with spaces "
-            "or signs in backticks, and arithmetic inside `I(...)`."
+            f"The formula `{text[:200]}` cannot be read: {reason.rstrip('.')}. Put arithmetic in "
+            "`I(...)`, and a column name with spaces or signs, or a Python keyword, in backticks."
         ) from None
-    terms = [_factors(term) for term in getattr(formula, "rhs", formula)]
+    used = [[aliases.factors[alias] for alias in term] for term in terms]
     return ParsedFormula(
-        target=_expression(formula.lhs[0].factors[0]) if hasattr(formula, "lhs") else None,
-        terms=tuple(tuple(factor.expr for factor in term) for term in terms),
-        factors={factor.expr: _expression(factor) for term in terms for factor in term},
-        mentioned=tuple(node.token for node in _nodes(tree) if _is(node, "name")),
+        target=aliases.factors[str(formula.lhs[0])] if hasattr(formula, "lhs") else None,
+        terms=tuple(tuple(factor.text for factor in term) for term in used),
+        factors={factor.text: factor for term in used for factor in term},
+        mentioned=mentioned,
     )
 
 
-def _factors(term: Any) -> list[Any]:
+class _Aliases:
+    """One alias for each distinct factor."""
+
+    def __init__(self) -> None:
+        self.factors: dict[str, Expression] = {}
+        self._by_text: dict[str, str] = {}
+
+    def of(self, factor: Expression) -> str:
+        alias = self._by_text.setdefault(factor.text, f"_factor{len(self.factors)}_")
+        self.factors.setdefault(alias, factor)
+        return alias
+
+    def mask(self, token: Any) -> str:
+        text: str = token.token
+        if token.kind.value == "python":
+            return self.of(parse_expression(text))
+        if token.kind.value == "name" and text != ".":
+            return self.of(Expression(text, Column(text)))
+        if text == "in":
+            return "%in%"
+        if not re.fullmatch(r"[\d.]+|[-+*/:^~|()]+", text):
+            raise SyntaxError(f"`{text}` has no meaning there")
+        return text
+
+    def unmask(self, text: str) -> str:
+        return _ALIAS.sub(lambda m: getattr(self.factors.get(m[0]), "text", m[0]), text)
+
+
+def _aliases_in(term: Any) -> list[str]:
     if str(term) == "1":
         return []
     if any(factor.eval_method.value == "literal" for factor in term.factors):
         raise WorkbenchError(f"`{term}` scales a term by a number. Write it as `I(2 * x)`.")
-    return list(term.factors)
-
-
-def _expression(factor: Any) -> Expression:
-    return parse_expression(factor.expr, is_column=factor.eval_method.value == "lookup")
+    return [factor.expr for factor in term.factors]
 
 
 def _check_brackets(text: str) -> None:
@@ -93,73 +130,62 @@ def _check_brackets(text: str) -> None:
             )
 
 
-def _is(node: Any, kind: str) -> bool:
-    return not isinstance(node, ASTNode) and node.kind.value == kind
-
-
-def _nodes(tree: Any) -> list[Any]:
-    """Every node, children before parents. A long sum is too deep to recurse over."""
-    nodes = [tree]
-    for node in nodes:
-        nodes.extend(getattr(node, "args", ()))
-    return nodes[::-1]
-
-
 def _check_tree(tree: Any, columns: int) -> None:
     """Refuse misleading operators, and count the terms before formulaic expands them."""
+    nodes = [tree]
+    for node in nodes:  # a long sum is too deep to recurse over
+        nodes.extend(getattr(node, "args", ()))
     count: dict[int, int] = {}
     leaves: dict[int, set[str]] = {}
-    for node in _nodes(tree):
+    products = 0
+    for node in reversed(nodes):
         if not isinstance(node, ASTNode):
             count[id(node)], leaves[id(node)] = 1, {node.token}
             continue
         symbol, sizes = node.operator.symbol, [count[id(arg)] for arg in node.args]
         inside = [leaves[id(arg)] for arg in node.args]
         _check_operator(symbol, node.args, inside)
-        leaves[id(node)] = reduce(set.union, inside) if inside else {".", ""}
-        count[id(node)] = _term_count(symbol, node.args, sizes) if sizes else columns
+        leaves[id(node)] = set().union(*inside) or {".", ""}
+        count[id(node)], work = _expansion(symbol, node.args, sizes) if sizes else (columns, 0)
         # Twice the limit, since repeats and removed terms are counted here too.
         if count[id(node)] > 2 * limits.TERMS:
             limits.check_terms(count[id(node)], "The formula")
+        if (products := products + work) > limits.FORMULA_PRODUCTS:
+            raise WorkbenchError(
+                f"Expanding the formula takes over the limit of {limits.FORMULA_PRODUCTS:,} "
+                "products. Lower its powers, or join the terms with `*`."
+            )
 
 
-def _term_count(symbol: str, args: Sequence[Any], sizes: list[int]) -> int:
-    if symbol == ":":
-        return math.prod(sizes)
-    if symbol == "*":
-        return math.prod(sizes) + sum(sizes)
+def _expansion(symbol: str, args: Sequence[Any], sizes: list[int]) -> tuple[int, int]:
+    """At most how many terms an operator gives, and how many products formulaic walks for them."""
+    if symbol in (":", "*"):
+        return math.prod(sizes) + sum(sizes) * (symbol == "*"), math.prod(sizes)
     if symbol not in ("**", "^"):
-        return sum(sizes)
-    order = int(args[1].token)
-    # formulaic walks all sizeᵒʳᵈᵉʳ products to expand a power.
-    if order > 20 or sizes[0] ** order > 50_000:
-        raise WorkbenchError(
-            f"Interactions of order {order:,} among {sizes[0]} terms are over the limit of 50,000 "
-            "products. Lower the power, or join the terms with `*`."
-        )
-    return sum(math.comb(sizes[0], k) for k in range(1, order + 1))
+        return sum(sizes), 0
+    order = min(int(args[1].token), 20)  # 2²⁰ is over the limit already
+    return sum(math.comb(sizes[0], k + 1) for k in range(order)), max(sizes[0], 2) ** order
 
 
 def _check_operator(symbol: str, args: Sequence[Any], inside: list[set[str]]) -> None:
+    tokens = [getattr(arg, "token", "...") for arg in args]
     if symbol == "|":
         raise WorkbenchError("`|` groups effects, which this model does not have. Use `C(group)`.")
-    if symbol == "~" and len(args) == 2 and not (_is(args[0], "name") or _is(args[0], "python")):
+    if symbol == "~" and len(args) == 2 and not _ALIAS.fullmatch(tokens[0]):
         raise WorkbenchError(
             "Left of `~` stands one column, or one function such as `log(t)` or `I(t / 100)`."
         )
     if symbol in ("**", "^"):
-        power = args[1].token if _is(args[1], "value") else "..."
         if len(inside[0]) == 1:
-            (x,) = inside[0]
+            (x,), power = inside[0], tokens[1]
             raise WorkbenchError(
                 f"In a formula, `{x}{symbol}{power}` means interactions, and so just `{x}`. "
                 f"For the power, write `I({x}**{power})`."
             )
-        if not power.isdigit():
+        if not tokens[1].isdigit():
             raise WorkbenchError(f"`{symbol}` takes a whole number. For a power, write `I(x**p)`.")
-    if symbol in ("*", ":", "/") and (repeated := inside[0] & inside[1] - {"", ".", "1"}):
-        x = min(repeated)
-        if min(len(inside[0]), len(inside[1])) == 1:
+    if symbol in ("*", ":", "/") and min(map(len, inside)) == 1:
+        for x in filter(_ALIAS.fullmatch, inside[0] & inside[1]):
             raise WorkbenchError(
                 f"In a formula, `{x}{symbol}{x}` means just `{x}`. "
                 f"For the square, write `I({x}**2)`."

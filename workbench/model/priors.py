@@ -194,7 +194,7 @@ class Normal:
     def __init__(self, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> None:
         object.__setattr__(self, "mean", _per_term("mean", mean))
         object.__setattr__(self, "sd", _per_term("sd", sd))
-        if not np.all(np.abs(self.mean) <= limits.MAGNITUDE):
+        if not np.all(np.abs(self.mean) <= limits.MAGNITUDE**2):
             raise WorkbenchError(f"`Normal(mean)` must be finite, not {mean!r}.")
         for value in np.atleast_1d(self.sd).tolist():
             if value != math.inf:

@@ -20,11 +20,11 @@ def residuals(subject: Subject, data: Any = None) -> Figure:
     figure, (left, right) = canvas.panels(2, size=(4.8, 3.2))
     left.axhline(0, **GUIDE, label="zero")
     left.plot(y, r, **scene.data_style())
-    finish(left, f"predicted {scene.target}", "residual", "A curve or a funnel means a poor model")
+    finish(left, f"predicted {scene.target}", "residual", "Look for a curve or a funnel")
     z = ndtri((np.arange(len(r)) + 0.5) / len(r))
     right.plot(z, r.mean() + r.std() * z, **GUIDE, label="Gaussian noise")
     right.plot(z, np.sort(r), **scene.data_style())
-    finish(right, "normal quantile", "residual", "Bent ends mean non-Gaussian noise")
+    finish(right, "normal quantile", "residual", "Look for bent ends")
     return figure
 
 

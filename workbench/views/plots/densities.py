@@ -43,7 +43,8 @@ def marginal(
     low, high = max(q[0], q[1] - 4 * (q[2] - q[1])), min(q[3], q[2] + 4 * (q[2] - q[1]))
     x = np.linspace(low, high, 200)
     if len(draws):
-        low, high = min(low, np.quantile(draws, 0.2)), max(high, np.quantile(draws, 0.8))
+        least, lower, upper, most = np.quantile(draws, [0.005, 0.2, 0.8, 0.995])
+        low, high = least if lower < low else low, most if upper > high else high
         edges = np.linspace(low, high, 41)
         heights = np.histogram(draws, edges)[0] / len(draws) / ((high - low) / 40)
         ax.stairs(heights, edges, fill=True, **DRAWS, label="draws")

@@ -118,23 +118,29 @@ def contours(subject: Subject, data: Any = None, *, terms: Sequence[str] | None 
     figure, (left, middle, right) = canvas.panels(3, size=(3.6, 3.2))
     pair(scene, terms=terms, ax=right, legend=False)
     mean, sd = (values[[i, j]] for values in scene.model.spec.normal_prior(scene.model.terms))
-    ranges = [
+    for mark in right.lines:
+        mark.set_markersize(mark.get_markersize() * 0.4)
+    near = right.get_xlim(), right.get_ylim()
+    wide = [
         _padded(np.array([*shown, m - 3 * s, m + 3 * s])) if np.isfinite(s) else shown
-        for shown, m, s in zip((right.get_xlim(), right.get_ylim()), mean, sd, strict=True)
+        for shown, m, s in zip(near, mean, sd, strict=True)
     ]
+    # The panels share their axes, unless the prior's would shrink the other two to a dot.
+    ranges = wide if np.all(np.diff(wide) < 25 * np.diff(near)) else list(near)
     a, b, offsets = _grid(ranges[0], ranges[1], fit.w[[i, j]])
     distance = np.exp(exact.given_beta.u0) * np.sum((offsets @ _profile(fit.R, i, j).T) ** 2, -1)
     left.contour(a, b, distance, _DISTANCES, colors=MLE["color"], linewidths=1.5)
     left.plot([], [], **MLE, label="likelihood")
     if np.isfinite(sd).any():
-        distance = ((a - mean[0]) / sd[0]) ** 2 + ((b - mean[1]) / sd[1]) ** 2
+        a, b, offsets = _grid(wide[0], wide[1], mean)
+        distance = np.sum((offsets / sd) ** 2, axis=-1)
         middle.contour(a, b, distance, _DISTANCES, colors=PRIOR["color"], linestyles=":")
         middle.plot([], [], **PRIOR, label="prior")
     else:
         middle.text(0.5, 0.5, "flat", ha="center", color=PRIOR["color"], transform=middle.transAxes)
     titles = (f"likelihood (N = {fit.n:,})", "× prior", "∝ posterior")
     for ax, title in zip((left, middle, right), titles, strict=True):
-        ax.set(xlim=ranges[0], ylim=ranges[1])
+        ax.set(**dict(zip(("xlim", "ylim"), wide if ax is middle else ranges, strict=True)))
         _finish(ax, scene, i, j, title, False)
     canvas.shared_legend(figure, figure.axes)
     return figure
