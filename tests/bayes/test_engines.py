@@ -1,4 +1,6 @@
 import _thread
+import subprocess
+import sys
 import threading
 
 import arviz as az
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from workbench.analytic.posterior import ExactPosterior
+from workbench.bayes import textbook_density
 from workbench.linalg.coordinates import Peak
 from workbench.model import priors
 
@@ -62,6 +65,22 @@ def test_wrong_coordinates_leave_the_posterior_the_same(sinusoid, w_prior, monke
 
     monkeypatch.setattr(ExactPosterior, "coordinates", property(wrong))
     assert wb.compare(wb.Spec(wb.basis.Polynomial(3), w_prior=w_prior), sinusoid, seed=0).verdict
+
+
+def test_the_audit_of_many_rows_compiles_the_same_textbook_density(cubic, sinusoid, monkeypatch):
+    monkeypatch.setattr(textbook_density, "COMPILE_FROM_ROWS", 0)
+    assert wb.compare(cubic, sinusoid, seed=0).verdict
+
+
+def test_nutpie_still_serves_its_other_users_after_our_start_up():
+    program = """
+import workbench as wb
+spec, data = wb.Spec("t ~ x"), wb.datasets.sinusoid(seed=0)
+wb.sample(spec, data)
+import arviz, nutpie, sys
+assert sys.modules["nutpie.sample"].arviz.from_dict is arviz.from_dict
+"""
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
 def test_sample_is_arviz_data_that_a_seed_repeats(cubic, sinusoid):

@@ -7,7 +7,7 @@ from workbench import limits
 from workbench.arrays import Array
 from workbench.errors import counted, quoted
 from workbench.linalg.least_squares import SINGULAR, LeastSquares
-from workbench.model.basis import INTERCEPT
+from workbench.model.basis.base import INTERCEPT
 
 
 def why_not_unique(R: Array, n: int, rank: int, terms: tuple[str, ...]) -> str:

@@ -13,7 +13,8 @@ from workbench import limits, progress
 from workbench.analytic.degeneracy import why_not_unique
 from workbench.analytic.likelihood import gaussian_log_likelihood
 from workbench.arrays import EPS, Array
-from workbench.data.design import Design, Model, bind, per_row
+from workbench.data.design import Design, bind, per_row
+from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError
 from workbench.linalg import least_squares, sums
 from workbench.linalg.least_squares import LeastSquares

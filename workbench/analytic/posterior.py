@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,22 @@ import pandas as pd
 from workbench import limits, progress
 from workbench.analytic import modes, propriety
 from workbench.analytic.conditional import Conditional, condition
+from workbench.analytic.marginalise import noise_law
 from workbench.analytic.marginals import Marginal, Mixture, Sigma, StudentT
-from workbench.analytic.noise import GammaNoise, KnownNoise, NoiseLaw
-from workbench.analytic.quadrature import QuadratureNoise, gauss_rule, too_diffuse
-from workbench.arrays import EPS, Array
-from workbench.data.design import Model, Point, bind, per_row
+from workbench.analytic.noise import GammaNoise, NoiseLaw
+from workbench.analytic.quadrature import QuadratureNoise, gauss_rule
+from workbench.arrays import Array
+from workbench.data.design import bind, per_row
+from workbench.data.fitted import Model, Point
 from workbench.errors import WorkbenchError, nearest
 from workbench.linalg import least_squares
 from workbench.linalg.coordinates import Coordinates
 from workbench.linalg.least_squares import LeastSquares
-from workbench.model.kernel import Kernel
-from workbench.model.priors import Flat, Gamma, Known
+from workbench.model.priors import Flat, Known
 from workbench.model.spec import Spec
 
 # The central interval that is one sd to each side for a normal distribution.
 _ONE_SD = (0.15865525393145707, 0.8413447460685429)
-# A Gamma posterior of smaller shape has mass beyond the range that quadrature would scan.
-_LEAST_SHAPE = 0.1
 # Mixtures are evaluated for this many (row, β) pairs at a time.
 _MIXTURE_VALUES = 1 << 16
 
@@ -67,12 +66,12 @@ class ExactPosterior:
     def band(self, Phi: Array, prob: float) -> Array:
         """`predict`, on rows of a design matrix."""
         rule = self.short_rule if len(Phi) > 100 else self._rule
-        size = len(Phi) if isinstance(self.noise, GammaNoise) else _MIXTURE_VALUES // len(rule[0])
-        bounds = [
-            [law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)]
-            for start in range(0, len(Phi), size + 1)
-            for law in [self.linear(Phi[start : start + size + 1], noisy=True, rule=rule)]
-        ]
+        size = max(
+            _MIXTURE_VALUES // (1 if isinstance(self.noise, GammaNoise) else len(rule[0])), 1
+        )
+        parts = (Phi[start : start + size] for start in range(0, len(Phi), size))
+        laws = (self.linear(part, noisy=True, rule=rule) for part in parts)
+        bounds = [[law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)] for law in laws]
         return np.vstack([Phi @ self.centre, np.hstack(bounds)]).T
 
     def draw(self, size: int, seed: int | None = None) -> tuple[Array, Array]:
@@ -239,47 +238,9 @@ def exact_posterior(spec: Spec, data: Any) -> ExactPosterior:
 
 def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
     """The posterior from the rows' least-squares summary, or a refusal where there is none."""
-    prior, (mean, sd) = model.spec.noise_prior, model.spec.normal_prior(model.terms)
-    flat = np.isinf(sd)
-    propriety.check_flat_terms(model, fit, flat)
-    noise: NoiseLaw
-    if isinstance(prior, Known):
-        noise = KnownNoise(prior.beta)
-    else:
-        slopes, kernel = (
-            propriety.limiting_slopes(model, fit, prior, flat.sum()),
-            prior.kernel_in_log_beta(),
-        )
-        if flat.all() and isinstance(prior, Flat | Gamma):
-            if slopes[0] < _LEAST_SHAPE:
-                raise too_diffuse()
-            noise = GammaNoise(slopes[0], fit.rss / 2 + kernel.rate)
-        else:
-
-            def integrate(u0: float) -> QuadratureNoise:
-                density = partial(_log_marginal, condition(fit, mean, sd, u0), kernel)
-                return QuadratureNoise(density, u0, slopes)
-
-            guess = math.log(fit.n / (fit.rss or fit.t_norm**2 or 1.0))
-            noise = integrate(guess)
-            if abs(noise.peaks()[0].u - guess) > 5:  # the coordinates are best near the mode
-                noise = integrate(noise.peaks()[0].u)
+    mean, sd = model.spec.normal_prior(model.terms)
+    propriety.check_flat_terms(model, fit, np.isinf(sd))
+    noise = noise_law(model, fit, mean, sd)
     given = condition(fit, mean, sd, noise.peaks()[0].u)
-    _check_resolved(given)
+    propriety.check_resolved(given)
     return ExactPosterior(model, given, noise)
-
-
-def _log_marginal(given: Conditional, prior: Kernel, u: Any) -> Array:
-    """ln p(t, ln β)."""
-    return np.asarray(given.log_evidence(u) + prior.log_density(u))
-
-
-def _check_resolved(given: Conditional) -> None:
-    """On a singular design, the prior must outweigh the rounding of Φ in what is left open."""
-    blur = EPS * math.exp(given.u0 / 2) * np.linalg.norm(given.fit.norms[:, None] * given.B)
-    if not given.fit.is_unique and blur > 1e-5:
-        raise WorkbenchError(
-            "The columns of Φ are collinear to rounding, and the prior on w is so wide that this "
-            "rounding would shape the posterior. Centre and scale the inputs, drop a term, or use "
-            "a smaller prior sd."
-        )

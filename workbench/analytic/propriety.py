@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from workbench.analytic.conditional import Conditional
 from workbench.analytic.degeneracy import why_exact, why_not_unique
-from workbench.arrays import Array
-from workbench.data.design import Model
+from workbench.arrays import EPS, Array
+from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares, span
 from workbench.model.priors import NoisePrior
@@ -53,3 +54,14 @@ def has_finite_mode(fit: LeastSquares, prior: NoisePrior) -> bool:
     """Whether the joint density peaks at a positive, finite β."""
     low, high = prior.kernel().limiting_slopes
     return low + fit.n / 2 > 0 and (fit.rss > 0 or high + fit.n / 2 < 0)
+
+
+def check_resolved(given: Conditional) -> None:
+    """On a singular design, the prior must outweigh the rounding of Φ in what is left open."""
+    blur = EPS * math.exp(given.u0 / 2) * np.linalg.norm(given.fit.norms[:, None] * given.B)
+    if not given.fit.is_unique and blur > 1e-5:
+        raise WorkbenchError(
+            "The columns of Φ are collinear to rounding, and the prior on w is so wide that this "
+            "rounding would shape the posterior. Centre and scale the inputs, drop a term, or use "
+            "a smaller prior sd."
+        )

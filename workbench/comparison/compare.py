@@ -17,7 +17,7 @@ from workbench.bayes import startup
 from workbench.comparison.engines import EngineName, plan, prepare
 from workbench.comparison.estimate import read_estimate
 from workbench.comparison.verdict import Verdict
-from workbench.data.design import Point
+from workbench.data.fitted import Point
 from workbench.data.preview import Preview, preview
 from workbench.errors import WorkbenchError
 from workbench.model.spec import Spec

@@ -12,7 +12,7 @@ from workbench.analytic.likelihood import term_order
 from workbench.arrays import Array
 from workbench.bayes.idata import labelled
 from workbench.comparison.estimate import with_intercept
-from workbench.data.design import Model
+from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError, nearest, quoted
 from workbench.model.priors import Known
 

@@ -9,7 +9,8 @@ from workbench import limits, progress
 from workbench.analytic.posterior import ExactPosterior, posterior_of
 from workbench.bayes import startup
 from workbench.bayes.run import Run
-from workbench.data.design import Design, Point, bind
+from workbench.data.design import Design, bind
+from workbench.data.fitted import Point
 from workbench.errors import WorkbenchError
 from workbench.linalg import least_squares
 from workbench.model.priors import Known

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.analytic.likelihood import as_weights, wrong_count
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.basis import INTERCEPT
+from workbench.model.basis.base import INTERCEPT
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ from workbench.comparison.engines import Job
 from workbench.comparison.estimate import Estimate
 from workbench.comparison.table import build_table
 from workbench.comparison.verdict import Check, Verdict
-from workbench.data.design import Design, Point
+from workbench.data.design import Design
+from workbench.data.fitted import Point
 from workbench.model.priors import Known
 
 

@@ -12,7 +12,7 @@ from workbench.comparison import slips
 from workbench.comparison.audit import MARGIN, grain
 from workbench.comparison.estimate import Estimate
 from workbench.comparison.verdict import Check
-from workbench.data.design import Point
+from workbench.data.fitted import Point
 from workbench.model.priors import Flat
 
 # In posterior sd: far below what any inference feels, and far above a converged optimiser's error.

@@ -12,7 +12,7 @@ from workbench.arrays import Array
 from workbench.comparison.estimate import Estimate
 from workbench.errors import WorkbenchError, quoted
 from workbench.linalg.least_squares import LeastSquares
-from workbench.model.basis import INTERCEPT
+from workbench.model.basis.base import INTERCEPT
 from workbench.model.priors import SYMBOLS, Flat
 
 _NO_INTERCEPT = "The intercept is missing: these are the weights of a fit without one."

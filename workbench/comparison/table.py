@@ -9,7 +9,7 @@ from workbench.analytic.posterior import ExactPosterior
 from workbench.bayes.idata import stacked
 from workbench.comparison.convergence import Diagnostics, ess_of_mean
 from workbench.comparison.estimate import Estimate
-from workbench.data.design import Point
+from workbench.data.fitted import Point
 
 
 def build_table(

@@ -9,32 +9,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from formulaic import Formula
-from formulaic.parser.types import Factor, Term
-from formulaic.transforms import ContrastsRegistry
 
 from workbench import limits
 from workbench.arrays import Array
 from workbench.data import columns, factors, learning
+from workbench.data.coding import Part, coding, full_rank_groups, interact, options
 from workbench.data.encoder import Encoder, Product, side_by_side, unique
 from workbench.data.frame import Frame, Schema, in_range
 from workbench.data.rows import Rows
 from workbench.data.source import Source
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.basis import INTERCEPT
+from workbench.model.basis.base import INTERCEPT
 from workbench.model.expression import OUTERMOST, Column, Expression, Transform
 from workbench.model.formula import ParsedFormula, parse_formula
-
-
-class _Part(NamedTuple):
-    """A factor in a term. Reduced, it leaves out what the earlier terms span."""
-
-    factor: str
-    reduced: bool
 
 
 @dataclass(frozen=True)
@@ -82,7 +72,7 @@ class FormulaEncoder(Encoder):
         values = {part: self._values(part, frame) for part in sorted(parts)}
         with np.errstate(all="ignore"):
             groups = [
-                reduce(_interact, map(values.__getitem__, g)) if g else 1.0 for g in self._groups
+                reduce(interact, map(values.__getitem__, g)) if g else 1.0 for g in self._groups
             ]
         Phi = side_by_side(groups, len(frame))
         if any(len(group) > 1 for group in self._groups) and not in_range(Phi):
@@ -107,26 +97,26 @@ class FormulaEncoder(Encoder):
             start += math.prod(map(self._width, group))
 
     @cached_property
-    def _groups(self) -> list[tuple[_Part, ...]]:
+    def _groups(self) -> list[tuple[Part, ...]]:
         """The products of factors that make up Φ, in order. The intercept is the empty product."""
         spanning = {
             name
             for name, factor in self.parsed.factors.items()
-            if name in self.levels or _options(factor).get("include_intercept")
+            if name in self.levels or options(factor).get("include_intercept")
         }
         if not spanning:
-            return [tuple(_Part(name, False) for name in term) for term in self.parsed.terms]
+            return [tuple(Part(name, False) for name in term) for term in self.parsed.terms]
         if any(len(spanning & set(t)) > limits.CATEGORIES_IN_A_TERM for t in self.parsed.terms):
             raise WorkbenchError(
                 f"A term joins more than the limit of {limits.CATEGORIES_IN_A_TERM} categories. "
                 "Combine them into one column."
             )
-        return _full_rank_groups(self.parsed, spanning)
+        return full_rank_groups(self.parsed, spanning)
 
-    def _width(self, part: _Part) -> int:
+    def _width(self, part: Part) -> int:
         return len(self.levels.get(part.factor) or self.fields.get(part.factor, "1")) - part.reduced
 
-    def _names(self, part: _Part) -> list[str]:
+    def _names(self, part: Part) -> list[str]:
         if part.factor in self.levels:
             return self._codings[part][0]
         if part.factor in self.fields:
@@ -134,14 +124,14 @@ class FormulaEncoder(Encoder):
         return [part.factor]
 
     @cached_property
-    def _codings(self) -> dict[_Part, tuple[list[str], Array]]:
+    def _codings(self) -> dict[Part, tuple[list[str], Array]]:
         return {
-            part: _coding(self.parsed.factors[part.factor], self.levels[part.factor], part.reduced)
+            part: coding(self.parsed.factors[part.factor], self.levels[part.factor], part.reduced)
             for part in {part for group in self._groups for part in group}
             if part.factor in self.levels
         }
 
-    def _values(self, part: _Part, frame: Frame) -> Array:
+    def _values(self, part: Part, frame: Frame) -> Array:
         factor = self.parsed.factors[part.factor]
         if part.factor in self.levels:
             return self._codings[part][1].take(self._codes(factor, frame), axis=0)
@@ -213,10 +203,6 @@ def _makes_several(factor: Expression) -> bool:
     return isinstance(factor.root, Transform) and factor.root.name in OUTERMOST
 
 
-def _options(factor: Expression) -> dict[str, Any]:
-    return factor.root.options if isinstance(factor.root, Transform) else {}
-
-
 def _schema(
     expressions: list[Expression], words: tuple[str, ...], ends_in_target: bool = True
 ) -> Schema:
@@ -229,41 +215,3 @@ def _schema(
         else:
             numbers += factor.columns()
     return Schema(tuple(dict.fromkeys(numbers)), tuple(dict.fromkeys(labels)))
-
-
-def _full_rank_groups(parsed: ParsedFormula, spanning: set[str]) -> list[tuple[_Part, ...]]:
-    """Ask formulaic, on two stand-in rows, which categories to code without their baseline."""
-    alias = {name: f"f{i}" for i, name in enumerate(parsed.factors)}
-    name_of = {short: name for name, short in alias.items()}
-    terms = [
-        Term([Factor(alias[name]) for name in term] or [Factor("1", eval_method="literal")])
-        for term in parsed.terms
-    ]
-    table = pd.DataFrame({alias[n]: ["a", "b"] if n in spanning else [0.0, 1.0] for n in alias})
-    matrix = Formula(terms, _ordering="none").get_model_matrix(table, output="numpy")
-    return [
-        tuple(_Part(name_of[part.factor.expr], part.reduced) for part in scoped.factors)
-        for term in matrix.model_spec.structure
-        for scoped in term.scoped_terms
-    ]
-
-
-def _coding(factor: Expression, levels: tuple[str, ...], reduced: bool) -> tuple[list[str], Array]:
-    """The names of a category's columns, and each level's row of values."""
-    if reduced and len(levels) < 2:
-        raise WorkbenchError(f"`{factor.text}` is {quoted(levels)} in every row. Leave it out.")
-    kind, *baseline = _options(factor).get("contrasts", ("treatment",))
-    if baseline and columns.label(baseline[0]) not in levels:
-        raise WorkbenchError(
-            f"The baseline of `{factor.text}` must be {quoted(levels, last='or')}."
-        )
-    contrasts = getattr(ContrastsRegistry, kind)(*map(columns.label, baseline))
-    matrix = contrasts.get_coding_matrix(list(levels), reduced_rank=reduced)
-    pattern = contrasts.get_factor_format(levels, reduced_rank=reduced)
-    names = [pattern.format(name=factor.text, field=field) for field in matrix.columns]
-    return names, np.ascontiguousarray(matrix, dtype=float)
-
-
-def _interact(a: Array, b: Array) -> Array:
-    """Every column of a times every column of b, with a's running fastest."""
-    return np.reshape(b[:, :, None] * a[:, None, :], (len(a), -1))

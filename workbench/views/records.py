@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from workbench.arrays import Array
-from workbench.data.design import Model
 from workbench.data.encoder import BasisEncoder, Encoder
+from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError
 from workbench.model import basis, priors
+from workbench.model.basis.base import Joined
 from workbench.model.spec import Spec
 
 type Functions = Mapping[str, Callable[[Array], Any]]
@@ -19,7 +20,7 @@ _CLASSES = {
     for module in (basis, priors)
     for name in module.__all__
     if name not in ("Basis", "NoisePrior")
-} | {"Joined": basis.Joined, "Spec": Spec}
+} | {"Joined": Joined, "Spec": Spec}
 
 
 def record_model(model: Model) -> dict[str, Any]:

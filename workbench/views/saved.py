@@ -15,7 +15,7 @@ from workbench.analytic.posterior import posterior_of
 from workbench.arrays import Array
 from workbench.comparison.compare import Comparison
 from workbench.comparison.verdict import Check, Verdict
-from workbench.data.design import Model, Point
+from workbench.data.fitted import Model, Point
 from workbench.data.preview import Preview, numeric_frame
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares

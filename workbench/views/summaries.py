@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from workbench.analytic.mle import MLE
-from workbench.data.design import Model
+from workbench.data.fitted import Model
 from workbench.errors import counted, quoted
 from workbench.model.priors import Flat
 from workbench.views.numbers import ABSENT, fixed, number, resolved

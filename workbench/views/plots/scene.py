@@ -12,7 +12,8 @@ from workbench.analytic.posterior import ExactPosterior, posterior_of
 from workbench.arrays import Array
 from workbench.bayes.idata import unlabelled
 from workbench.comparison.compare import Comparison
-from workbench.data.design import Model, bind
+from workbench.data.design import bind
+from workbench.data.fitted import Model
 from workbench.data.preview import Preview, preview
 from workbench.errors import WorkbenchError, nearest, quoted
 from workbench.linalg import least_squares
