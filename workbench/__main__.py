@@ -1,6 +1,6 @@
 """`python -m workbench`."""
 
-from workbench.cli import main
+from workbench.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

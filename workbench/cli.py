@@ -1,6 +1,7 @@
 """The `workbench` command. It imports nothing heavy until the arguments have been read."""
 
 import argparse
+import gc
 import io
 import json
 import math
@@ -23,6 +24,14 @@ EXIT = {"agree": 0, "disagree": 1, "bad input": 2, "inconclusive": 3}
 CRASHED, INTERRUPTED = 70, 130
 _DEMO = "body_mass_g ~ flipper_length_mm + species"
 _FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "sheet", "blanks")
+
+
+def program() -> int:
+    """`main`, as a process of its own: the collector is spared the libraries' million objects."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()  # every file is closed by now, and scanning at exit takes half a second
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

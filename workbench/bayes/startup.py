@@ -21,7 +21,9 @@ def load() -> None:
 
             with _deferred("arviz"):  # nutpie would load all of matplotlib through it
                 import nutpie  # noqa: F401
-            from workbench.bayes import native
+            import arviz_stats.base  # noqa: F401
+
+            from workbench.bayes import native, textbook_density  # noqa: F401
         with progress.stage("Compiling the PyMC model (once)"):
             native.compiled()
 

@@ -29,6 +29,7 @@ class Linear(Basis):
 class Polynomial(Basis):
     """Every product of inputs up to a total degree (Bishop 1.1, 1.74).
 
+    >>> import numpy as np
     >>> Polynomial(2).names(("a", "b"), np.zeros((1, 2)))
     ['a', 'b', 'a^2', 'a*b', 'b^2']
     """
