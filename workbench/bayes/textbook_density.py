@@ -45,7 +45,8 @@ def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
 
 
 def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> Array:
-    Phi, t = np.ascontiguousarray(block.Phi), np.array(block.t)
+    # PyTensor wants aligned arrays, which those that Dask has sent to a worker need not be.
+    Phi, t, w = (np.require(array, requirements="CAW") for array in (block.Phi, block.t, w))
     with _LOCK, np.errstate(all="ignore"):
         function = _likelihood_function(compiled)
         return np.array([np.hstack(function(*p, Phi, t)) for p in zip(w, u, strict=True)])
