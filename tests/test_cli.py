@@ -87,7 +87,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_gives_no_verdict(file):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs) as process:
         os.close(theirs)
         shown = b""
-        while b"Sampling 4" not in shown:
+        while b"draws: " not in shown:
             shown += os.read(ours, 1000)
         process.send_signal(signal.SIGINT)
         assert (process.stdout.read(), process.wait()) == (b"", 130)

@@ -3,10 +3,11 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 # Shorter jobs would only flicker.
@@ -38,10 +39,9 @@ def stage(label: str) -> Iterator[None]:
         stages.pop()
 
 
-def detail(text: str) -> None:
-    """Say how far the current step has come."""
-    if stages := _stages.get():
-        stages[-1].detail = text
+def reporter() -> Callable[[str], None]:
+    """A function that says how far the current step has come. Any thread may call it."""
+    return partial(setattr, (_stages.get() or [_Stage("")])[-1], "detail")
 
 
 @contextmanager

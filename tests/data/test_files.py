@@ -45,6 +45,7 @@ VARIANTS = {
     "empty rows": "\n\n" + CSV.replace("\n", "\n\n,,,\n  \n"),
     "title": "Results, spring; t and cost\n\n" + GERMAN,
     "padded title and notes": "Results;;;\nby;me;;\n;;;\n" + GERMAN,
+    "single-quoted header": "'" + HEADER.replace(",", "','") + f"'\n{BODY}",
     "upper-case header": f"{HEADER.upper()}\n{BODY}",
     "separator after each row": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "saved index": TABLE.to_csv(),

@@ -20,13 +20,14 @@ def test_a_large_mean_shows_its_small_differences():
 
 
 @pytest.mark.parametrize(("m", "unit"), [(3, 1e-12), (3, 1e12), (100, 1)])
-def test_the_table_fits_a_terminal_at_any_size_and_scale(m, unit):
+def test_the_table_fits_a_terminal_at_any_size_and_scale(m, unit, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     x, t = problem(300, m)
     result = wb.compare(wb.Spec(wb.basis.Linear()), (x, t * unit), seed=0)
     lines = repr(result).splitlines()
-    assert max(map(len, lines)) <= 110
+    assert max(map(len, lines)) <= 80
     shown = [float(line.split()[1]) for line in lines if re.match(r"x\d", line)]
-    np.testing.assert_allclose(shown, result.mle.w[1:], rtol=1e-3)
+    np.testing.assert_allclose(shown[: m - 1], result.mle.w[1:], rtol=1e-3)
     assert result._repr_html_().count('<th scope="row">') == m + 2
 
 

@@ -1,6 +1,7 @@
 """Run nutpie's NUTS."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ def run_nuts(compiled: Any, run: Run, names: Sequence[str], **settings: Any) -> 
             return_raw_trace=True,  # its own conversion would take as long as the sampling
             progress_bar=False,
             blocking=False,
+            progress_callback=partial(_report, progress.reporter()),
             **settings,
         )
         try:
@@ -38,6 +40,11 @@ def run_nuts(compiled: Any, run: Run, names: Sequence[str], **settings: Any) -> 
             raise
     found = {name: _kept(draws, name, run.draws) for name in names}
     return found | {name: _kept(stats, name, run.draws)[..., 0] for name in _STATS}
+
+
+def _report(report: Callable[[str], None], chains: Sequence[Any]) -> None:
+    done = sum(chain.finished_draws / chain.total_draws for chain in chains) / len(chains)
+    report(f"{done:.0%}")
 
 
 def _kept(chains: Sequence[Any], name: str, draws: int) -> Array:

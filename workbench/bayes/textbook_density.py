@@ -46,7 +46,9 @@ def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
 
 def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> Array:
     # PyTensor wants aligned arrays, which those that Dask has sent to a worker need not be.
-    Phi, t, w = (np.require(array, requirements="CAW") for array in (block.Phi, block.t, w))
+    Phi, t, w = (
+        np.require(array, requirements=["C", "A", "W"]) for array in (block.Phi, block.t, w)
+    )
     with _LOCK, np.errstate(all="ignore"):
         function = _likelihood_function(compiled)
         return np.array([np.hstack(function(*p, Phi, t)) for p in zip(w, u, strict=True)])

@@ -87,7 +87,7 @@ def sweep(
                 row["notes"].append(str(refusal))
     fitted = [row for row in rows if "rows" in row]
     for row in rows:
-        if row in fitted and row["rows"] != fitted[0]["rows"]:
+        if "rows" in row and row["rows"] != fitted[0]["rows"]:
             row["notes"].append(
                 "Its target or rows differ from the first model's, so the scores do not compare."
             )

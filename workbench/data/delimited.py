@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from workbench.data.header import best_header
+from workbench.data.header import best_header, column_name
 from workbench.data.options import File
 from workbench.data.text import notations
 from workbench.errors import WorkbenchError
@@ -56,7 +56,7 @@ class Delimited:
         # A separator at the end of the header alone, or of the rows alone, does no harm.
         if any("".join(row[min(width, len(header)) :]).strip() for row in [header, *body]):
             width = len(header)
-        self.columns = tuple(name.strip() for name in [*header, *[""] * width][:width])
+        self.columns = tuple(column_name(name) for name in [*header, *[""] * width][:width])
         usual = "," if self._separator == ";" else "."
         self.notations = notations(body, width, options.decimal, usual)
 

@@ -1,11 +1,17 @@
 """Find the header among the top rows of a sheet or a text file."""
 
+import re
 from collections.abc import Sequence
 
 from workbench.data.source import plain
 
 # A title, notes and empty rows may fill this many rows above the header.
 TOP_ROWS = 100
+
+
+def column_name(cell: str) -> str:
+    """A header cell without its padding, or the single quotes that some programs write."""
+    return re.sub(r"^'(.+)'$", r"\1", cell.strip())
 
 
 def best_header(
@@ -19,11 +25,11 @@ def best_header(
     names = {plain(name, any_case=True) for name in wanted}
 
     def fit(row: Sequence[str]) -> tuple[int, int]:
-        cells = [plain(cell, any_case=True) for cell in row]
+        cells = [plain(column_name(cell), any_case=True) for cell in row]
         matches = len(names.intersection(cells))
         words = sum(cell[:1].isalpha() for cell in cells)
         return matches, (int(sum(map(bool, cells)) > 1) if matches else words)
 
-    numbers = [i for i in range(len(rows[:TOP_ROWS])) if only is None] or [only or 0]
+    numbers = range(max(len(rows[:TOP_ROWS]), 1)) if only is None else [only]
     fits = [fit(rows[i]) if i < len(rows) else (0, 0) for i in numbers]
     return max(fits), numbers[fits.index(max(fits))]

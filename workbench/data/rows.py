@@ -67,11 +67,11 @@ class Rows:
             yield from self._kept
             return
         kept: list[tuple[Frame, int]] = []
-        rows = 0
+        rows, report = 0, progress.reporter()
         for chunk in self.source.chunks(self.schema.names):
             part = self.schema.read(chunk, self.drop), chunk.size
             rows += chunk.size
-            progress.detail(f"{rows:,} rows")
+            report(f"{rows:,} rows")
             fits = self.source.in_memory or rows * len(self.schema.names) <= KEPT_VALUES
             kept = [*kept, part] if fits else []
             yield part

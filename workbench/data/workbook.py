@@ -10,7 +10,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from workbench import limits
-from workbench.data.header import best_header
+from workbench.data.header import best_header, column_name
 from workbench.data.options import File
 from workbench.data.text import notations
 from workbench.errors import WorkbenchError, nearest, quoted
@@ -35,7 +35,7 @@ class Workbook:
             )
         if top >= len(sheets[best]):
             raise WorkbenchError(f"{path} holds no table. It needs a header and rows of values.")
-        self.columns = tuple(name.strip() for name in _texts(sheets[best][top]))
+        self.columns = tuple(column_name(name) for name in _texts(sheets[best][top]))
         self._rows = [row for row in sheets[best][top + 1 :] if any(str(c).strip() for c in row)]
         self.notations = notations(self._rows[:300], len(self.columns), options.decimal, ".")
 

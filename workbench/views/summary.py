@@ -1,6 +1,7 @@
 """A result laid out for reading, once, and then written as text or as HTML."""
 
 import re
+import shutil
 import textwrap
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +9,9 @@ from typing import Any
 
 from workbench.comparison.verdict import MARKS, Verdict
 
-WIDTH = 100
+# Off a terminal, where nothing gives a width.
+_WIDEST_TABLE = 120
+_WIDEST_PROSE = 100
 # A longer name would push the numbers off a terminal's screen.
 _LONGEST_NAME = 40
 
@@ -25,22 +28,32 @@ class Summary:
     verdict: Verdict | None = None
 
     def text(self) -> str:
-        heads = [["", *line] for line in zip(*self.columns, strict=True) if any(line)]
-        cells = [
-            [shorten(printable(name), _LONGEST_NAME), *rest] for name, *rest in heads + self.rows
-        ]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        table = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
-            for name, *rest in cells
-        ]
+        screen = shutil.get_terminal_size((_WIDEST_TABLE, 0)).columns
+        width = max(min(screen, _WIDEST_PROSE), 40)
+
+        def wrap(text: str) -> str:
+            return textwrap.fill(printable(text), width, break_on_hyphens=False)
+
         blocks = [
-            [_wrap(line) for line in (self.title, *self.facts)],
-            table,
-            [] if self.verdict is None else map(printable, self.verdict.text(WIDTH).splitlines()),
-            *([_wrap(note)] for note in self.notes),
+            map(wrap, (self.title, *self.facts)),
+            *self._tables(screen),
+            [] if self.verdict is None else map(printable, self.verdict.text(width).splitlines()),
+            *([wrap(note)] for note in self.notes),
         ]
         return "\n\n".join(filter(None, ("\n".join(lines) for lines in blocks)))
+
+    def _tables(self, screen: int) -> list[list[str]]:
+        """The table's lines. Columns that do not fit the screen continue in another table."""
+        rows = [["", *line] for line in zip(*self.columns, strict=True) if any(line)] + self.rows
+        names = [shorten(printable(row[0]), _LONGEST_NAME) for row in rows]
+        names = [name.ljust(max(map(len, names))) for name in names]
+        tables = [names]
+        for column in list(zip(*rows, strict=True))[1:]:
+            size = max(map(len, column)) + 2
+            if len(tables[-1][0]) + size > screen and tables[-1] is not names:
+                tables.append(names)
+            tables[-1] = [a + b.rjust(size) for a, b in zip(tables[-1], column, strict=True)]
+        return [[line.rstrip() for line in table if line.strip()] for table in tables]
 
     def html(self) -> str:
         return render("summary.html", summary=self, marks=MARKS)
@@ -67,7 +80,3 @@ def printable(text: str) -> str:
 def shorten(text: str, most: int) -> str:
     """Cut from the middle, since names that are long tend to differ at their ends."""
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
-
-
-def _wrap(text: str) -> str:
-    return textwrap.fill(printable(text), WIDTH, break_on_hyphens=False)

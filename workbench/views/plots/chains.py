@@ -66,7 +66,7 @@ def _by_arviz(
     for name, each in zip(shown, axes, strict=True):
         for c, line in enumerate(each.lines[:chains]):
             line.set_label(f"{'_' * (c >= 8)}chain {c}")
-        x, y = ("draw", symbol(name)) if kind == "trace" else ("rank", "ECDF − uniform")
+        x, y = ("draw", "value") if kind == "trace" else ("rank", "ECDF − uniform")
         r_hat = float(result.table["r_hat"][name])
         canvas.finish(canvas.tidy(each), x, y, f"{symbol(name)}: R-hat {r_hat:.3f}", legend=False)
     if ax is None:

@@ -94,11 +94,13 @@ def noise_posterior(subject: Subject, data: Any = None, *, ax: Axes | None = Non
     return finish(ax, "β", "density", title)
 
 
-def prior_shift(subject: Subject, data: Any = None, *, ax: Axes | None = None) -> Figure:
-    """How far the prior moved each weight from w_ML, for up to the 20 that moved most."""
+def prior_shift(
+    subject: Subject, data: Any = None, *, most: int = 20, ax: Axes | None = None
+) -> Figure:
+    """How far the prior moved each weight from w_ML, for the `most` that moved furthest."""
     scene, ax = scene_of(subject, data), panel(ax)
     terms, shift = scene.mle.model.terms, scene.exact.prior_shift
-    shown = np.sort(np.argsort(-np.abs(shift))[:20])
+    shown = np.sort(np.argsort(-np.abs(shift))[:most])
     notable = summaries.NOTABLE_SHIFT
     colours = [canvas.ALERT if abs(value) > notable else GUIDE["color"] for value in shift[shown]]
     ax.axvspan(-notable, notable, color="#EEEEEE", label="within 1")

@@ -23,7 +23,7 @@ def overview(result: Comparison) -> Figure:
         top = upper.subplot_mosaic([["fit", "weights"], ["fit", "trace"]], width_ratios=[3, 2])
         curves.fit(result, ax=top["fit"])
         if "prior_shift" in result.table:
-            densities.prior_shift(result, ax=top["weights"])
+            densities.prior_shift(result, most=6, ax=top["weights"])
         elif len(model.terms) > 1:
             surfaces.pair(result, terms=_legible_pair(result), ax=top["weights"], legend=False)
             top["weights"].set_title("exact 50%, 90% and 99% regions", fontsize=10)
@@ -31,7 +31,6 @@ def overview(result: Comparison) -> Figure:
             top["weights"].remove()
         worst = model.parameters[int(np.argmax(result.table["r_hat"].fillna(0)))]
         chains.trace(result, [worst], ax=top["trace"])
-        top["trace"].set_ylabel("")
         top["trace"].set_title(f"worst mixing, {top['trace'].get_title()}", fontsize=10)
         axes = [
             lower.add_subplot(rows, math.ceil(len(names) / rows), k + 1) for k in range(len(names))
