@@ -22,8 +22,9 @@ DRAWN_VALUES = 50_000_000
 MAGNITUDE = 1e60
 # Rows of a file that a transform such as `bs` may hold at once, to find its quantiles.
 GATHERED_ROWS = 1_000_000
-# A workbook is read whole. This bounds its unpacked XML.
+# A workbook is read whole. These bound its unpacked XML, and the rectangle that a sheet spans.
 WORKBOOK_BYTES = 500_000_000
+WORKBOOK_CELLS = 50_000_000
 
 
 def whole(name: str, value: object, least: int, most: float = math.inf) -> int:

@@ -1,4 +1,5 @@
 import _thread
+import os
 import subprocess
 import sys
 import threading
@@ -81,6 +82,13 @@ import arviz, nutpie, sys
 assert sys.modules["nutpie.sample"].arviz.from_dict is arviz.from_dict
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_the_users_pytensor_settings_do_not_matter():
+    program = "import workbench as wb\n"
+    program += "assert wb.compare(wb.Spec('t ~ x'), wb.datasets.sinusoid(seed=0), seed=0)"
+    flags = os.environ | {"PYTENSOR_FLAGS": "floatX=float32,numba__cache=False"}
+    assert subprocess.run([sys.executable, "-c", program], env=flags, check=False).returncode == 0
 
 
 def test_sample_is_arviz_data_that_a_seed_repeats(cubic, sinusoid):

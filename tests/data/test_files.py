@@ -108,6 +108,14 @@ def test_workbook_gives_the_clean_fit(rows, tmp_path):
     assert_allclose(wb.mle(SPEC, workbook(tmp_path / "a.xlsx", data=rows)).w, EXPECTED)
 
 
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", data=ROWS))
+    book["data"]["XFD1000000"] = "oops"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(wb.WorkbenchError, match="stray cell"):
+        wb.mle(SPEC, tmp_path / "a.xlsx")
+
+
 def test_two_fitting_sheets_need_the_sheet_option(tmp_path):
     path = workbook(tmp_path / "a.xlsx", old=ROWS[:6], new=ROWS)
     with pytest.raises(wb.WorkbenchError, match=r"`old` and `new`.*`sheet`"):

@@ -50,6 +50,7 @@ def _copy_point(size: int, _: int, x: Any, out: Any, __: Any) -> int:
 
 
 @cache
+@pytensor.config.change_flags(floatX="float64")  # type: ignore[untyped-decorator]
 def compiled() -> tuple[Any, Any]:
     """The C functions for the log density, and for recording a draw."""
     model = fast_model()
@@ -66,7 +67,8 @@ def compiled() -> tuple[Any, Any]:
     arguments = [f"data[{i} * m : {i + 1} * m]" for i in range(VECTORS)]
     arguments += [f"data[{VECTORS} * m + {i}]" for i in range(scalars)]
     source = _LOGP_SOURCE.format(vectors=VECTORS, scalars=scalars, arguments=", ".join(arguments))
-    identity = f"{source}{CACHED_SRC_FUNCTIONS[density.py_func]}{pytensor.__version__}"
+    graph_key = CACHED_SRC_FUNCTIONS.get(density.py_func)  # None if PyTensor's cache is off
+    identity = f"{source}{graph_key}{pytensor.__version__}"
     wrapper = compile_numba_function_src(
         source,
         "logp",
@@ -74,7 +76,7 @@ def compiled() -> tuple[Any, Any]:
         cache_key=hashlib.sha256(identity.encode()).hexdigest(),
     )
     return (
-        numba.cfunc(_LOGP_SIGNATURE, cache=True)(wrapper),
+        numba.cfunc(_LOGP_SIGNATURE, cache=graph_key is not None)(wrapper),
         numba.cfunc(_EXPAND_SIGNATURE, cache=True)(_copy_point),
     )
 

@@ -30,6 +30,7 @@ class Evaluation(NamedTuple):
     log_jacobian: Array  # from that coordinate to u
 
 
+@pytensor.config.change_flags(floatX="float64")  # type: ignore[untyped-decorator]
 def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     """The textbook density at the points (w[k], u[k])."""
     outline, values = textbook.describe(design.spec, design.terms)

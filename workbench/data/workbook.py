@@ -1,5 +1,7 @@
 """One sheet of an xlsx workbook, with every cell as text, as a CSV file would give it."""
 
+import fnmatch
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -55,6 +57,8 @@ def _read(path: Path, sheet: str | None) -> dict[str, list[list[Any]]]:
                     f"{path} unpacks to over the limit of {limits.WORKBOOK_BYTES // 10**6} MB. "
                     "Save it as CSV or Parquet, which are streamed."
                 )
+            for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+                _check_extent(archive.read(name), path)
         with CalamineWorkbook.from_path(path) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 hint = nearest(sheet, book.sheet_names)
@@ -68,6 +72,19 @@ def _read(path: Path, sheet: str | None) -> dict[str, list[list[Any]]]:
             }
     except (zipfile.BadZipFile, CalamineError) as error:
         raise WorkbenchError(f"{path} is no readable workbook ({error}). Save it again.") from None
+
+
+def _check_extent(sheet: bytes, path: Path) -> None:
+    """A sheet is read as a full rectangle, which one stray cell far away can make enormous."""
+    # A cell that holds nothing but a format closes its own tag.
+    columns = set(re.findall(rb'<c r="([A-Z]+)\d+"[^>/]*>', sheet))
+    last = re.findall(rb'<c r="[A-Z]+(\d+)"[^>/]*>', sheet[max(sheet.rfind(b"</c>") - 40_000, 0) :])
+    widths = (sum((c - 64) * 26**k for k, c in enumerate(name[::-1])) for name in columns)
+    if last and max(widths) * int(last[-1]) > limits.WORKBOOK_CELLS:
+        raise WorkbenchError(
+            f"A sheet of {path} spans over the limit of {limits.WORKBOOK_CELLS:,} cells. "
+            "Delete any stray cell far from the table, or save the table as CSV."
+        )
 
 
 def _texts(cells: Sequence[Any], decimal: str = ".") -> list[str]:

@@ -1,12 +1,13 @@
 """Minimise ‖t − Φw‖² to the last digit that the inputs hold, with as little work as will do."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
-from workbench import limits
+from workbench import limits, runtime
 from workbench.arrays import EPS, Array
 from workbench.data.design import Design
 from workbench.errors import WorkbenchError
@@ -71,6 +72,13 @@ def solve(design: Design) -> LeastSquares:
             f"`{design.encoder.target}` is under the limit of {1 / limits.MAGNITUDE:g} in every "
             "row. Use a smaller unit."
         )
+    # Only the sum of ΦᵀΦ gains from threads. In what follows, NumPy's and SciPy's separate pools
+    # would spin against each other. On a small job neither starts any.
+    with runtime.one_blas_thread() if gram.n * len(norms) > SMALL_JOB else nullcontext():
+        return _solve(design, gram, norms, t_norm)
+
+
+def _solve(design: Design, gram: sums.Sums, norms: Array, t_norm: float) -> LeastSquares:
     R, failed = lapack.dpotrf(gram.G)
     B = R if failed else lapack.dtrtri(R)[0]
     condition = math.inf if failed or norms.min() < 1 / limits.MAGNITUDE else _condition(B, norms)
