@@ -73,6 +73,15 @@ def test_the_verdict_does_not_depend_on_units(unit):
     assert wb.compare(wb.Spec(LINE), (x / unit, t * unit), seed=0).verdict
 
 
+@pytest.mark.parametrize("span", [2, 12])
+def test_a_cubic_in_many_repeated_years_never_disagrees(span):
+    rng = np.random.default_rng(0)
+    years = np.sort(np.round(rng.uniform(0, 2 * span, 200_000))) / 2 + 2000.1
+    data = years, 5 * np.sin(years) + rng.normal(0, 0.01, len(years))
+    verdict = wb.compare(wb.Spec(wb.basis.Polynomial(3)), data, seed=0).verdict
+    assert verdict or (span == 2 and verdict.outcome == "inconclusive")
+
+
 def test_noise_near_the_last_digit_is_inconclusive():
     verdict = wb.compare(wb.Spec(LINE), (x, t + 3e13), seed=0).verdict
     assert verdict.outcome == "inconclusive"

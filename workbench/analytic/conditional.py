@@ -100,7 +100,10 @@ def condition(fit: LeastSquares, mean: Array, sd: Array, u0: float) -> Condition
     constant = -float(np.sum(np.log(sd[proper]) + _LOG_2PI / 2))
 
     def about(centre: Array) -> Conditional:
-        y, q = root_beta * (z - R @ centre) @ axes.U, Y @ (mean - centre)
+        # The two forms are equal; the one with smaller terms loses less to rounding.
+        near = fit.is_unique and fit.rounding(fit.w - centre) <= fit.rounding(centre)
+        unfitted = R @ (fit.w - centre) if near else z - R @ centre
+        y, q = root_beta * unfitted @ axes.U, Y @ (mean - centre)
         return Conditional(fit, u0, centre, axes, rest, y, q, constant)
 
     # Centred on its own mean, nothing large has to cancel. Each round gains up to 16 digits.

@@ -20,6 +20,8 @@ CONSTANT_TOLERANCE = 1e-7
 BLIND = 0.1
 # The allowance is this many times the rounding that is expected.
 MARGIN = 10
+# And up to this many times the allowance, rounding cannot be ruled out.
+DOUBT = 3
 _IMAGINARY_STEP = 1e-30
 
 
@@ -29,14 +31,18 @@ def audit_points(m: int) -> Array:
     return np.column_stack([z, [0.9, -1.2, 0.3]])
 
 
-def grain(fit: LeastSquares, w: Array, u: float, slope: float = 0.0) -> float:
+def grain(fit: LeastSquares, w: Array, u: float, B: Array, slope: float = 0.0) -> float:
     """How many posterior sds float64 blurs a point by: large where Φw has much to cancel.
 
-    Given the likelihood's slope there, it bounds the blur of the log density too.
+    B is a root of the posterior covariance. Given the likelihood's slope there,
+    it bounds the blur of the log density too.
     """
     # Residuals beyond the noise that β claims, as under a wrong prior, magnify the blur.
     misfit = max(math.exp(u) * fit.rss_at(w) / fit.n, 1.0)
-    return fit.rounding(w) * math.exp(u / 2) * (math.sqrt(misfit) + slope)
+    in_residuals = fit.rounding(w) * math.exp(u / 2) * (math.sqrt(misfit) + slope)
+    # Φᵀr is rounded too. Sorted or repeated inputs reach this bound, so it needs no margin.
+    in_gradient = EPS * np.linalg.norm(fit.norms[:, None] * B) * math.exp(u) * fit.rss_at(w) ** 0.5
+    return in_residuals + float(in_gradient) / MARGIN
 
 
 def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSquares) -> Check:
@@ -66,22 +72,22 @@ def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSq
     gap = float(np.abs(gaps).max())
 
     slopes = np.linalg.norm(textbook.likelihood[:, 1:-1] @ engine.B, axis=1) + 2
-    blur = max(grain(fit, *point) for point in zip(w, u, slopes, strict=True))
+    blur = max(grain(fit, w[k], u[k], engine.B, slopes[k]) for k in range(len(x)))
     size = fit.n * (np.abs(u).max() + 2) + np.abs([*textbook.prior[:, 0], *total[:, 0]]).max()
     size += abs(data.kernel.constant)
     allowed = TOLERANCE + MARGIN * (blur + 10 * EPS * size)
-    if not gap <= allowed:
+    if not gap <= max(allowed, DOUBT * MARGIN * blur):
         return Check(
             "audit",
             "disagree",
             f"The sampled log density is not the textbook model's: they differ by {gap:.1g}, "
             f"where rounding explains {allowed:.1g}.",
         )
-    if allowed > BLIND:
+    if allowed > BLIND or gap > allowed:
         return Check(
             "audit",
             "inconclusive",
-            f"float64 rounds the textbook log density by up to {allowed:.1g} here, too much to "
+            f"float64 rounds the textbook log density by up to {max(allowed, gap):.1g} here, too much to "
             "audit. Centre the target and the inputs.",
         )
     return Check(

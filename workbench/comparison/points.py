@@ -35,13 +35,18 @@ def yardstick(mle: MLE, exact: ExactPosterior) -> Array:
     return np.append(w, mle.beta * math.sqrt(2 / mle.n))
 
 
+def _rounding(mle: MLE) -> float:
+    """What float64 may add to a distance from the MLE, in posterior sd."""
+    return MARGIN * grain(mle.fit, mle.fit.w, math.log(mle.beta), mle.fit.B * mle.sigma)
+
+
 def check_optimum(mle: MLE, likelihood: Array) -> Check:
     """`likelihood` is the textbook model's value and gradient at (w_ML, β_ML)."""
     step = np.append(
         likelihood[1:-1] @ mle.fit.B * mle.sigma, likelihood[-1] / math.sqrt(mle.n / 2)
     )
     gap = float(np.linalg.norm(step))
-    if gap <= TOLERANCE + MARGIN * grain(mle.fit, mle.fit.w, math.log(mle.beta)):
+    if gap <= TOLERANCE + _rounding(mle):
         reason = f"The likelihood's gradient at w_ML and β_ML is zero, to {gap:.1g} posterior sd."
         return Check("optimum", "agree", reason)
     reason = (
@@ -61,7 +66,7 @@ def check_estimate(
         with np.errstate(all="ignore"):
             step = likelihood[1:-1] @ fit.B / mle.beta
             each, joint = np.abs(fit.B @ step) / sd[:-1], np.linalg.norm(step) / mle.sigma
-        worst, rounding = int(np.argmax(each)), MARGIN * grain(fit, fit.w, math.log(mle.beta))
+        worst, rounding = int(np.argmax(each)), _rounding(mle)
         gaps.append(each[worst])
         if not np.isfinite(joint):
             faults.append(
@@ -104,7 +109,7 @@ def check_map(
         in_beta = abs(np.log(found.beta) - u) / (exact.noise.peaks()[0].width or 1.0)
     gap = math.hypot(in_w, in_beta)
     typical = mode.w.to_numpy() + given.B.sum(axis=1)  # a mode near zero has large neighbours
-    if gap <= TOLERANCE + MARGIN * grain(given.fit, typical, u):
+    if gap <= TOLERANCE + MARGIN * grain(given.fit, typical, u, given.B):
         return Check("MAP", "agree", f"PyMC's mode is the exact mode, to {gap:.1g} posterior sd.")
     at_found, at_mode = heights([found, mode])
     if at_found >= at_mode:
