@@ -87,8 +87,8 @@ def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSq
         return Check(
             "audit",
             "inconclusive",
-            f"float64 rounds the textbook log density by up to {max(allowed, gap):.1g} here, too much to "
-            "audit. Centre the target and the inputs.",
+            f"float64 rounds the textbook log density by up to {max(allowed, gap):.1g} here, "
+            "too much to audit. Centre the target and the inputs.",
         )
     return Check(
         "audit",
