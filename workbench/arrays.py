@@ -7,3 +7,5 @@ import numpy as np
 type Array = np.ndarray[Any, Any]
 
 EPS = float(np.finfo(float).eps)
+# f(x + ih).imag / h is the derivative, with nothing to cancel however small h is.
+IMAGINARY_STEP = 1e-30

@@ -38,8 +38,8 @@ def log_likelihood(spec: Spec, data: Any, w: Any, beta: float) -> float:
     """ln p(t | w, β) = (N/2) ln β − (N/2) ln 2π − βE_D(w) (Bishop 3.11)."""
     beta, design = limits.positive("beta", beta), bind(spec, data)
     weights = _finite(align_weights(w, design.terms))
-    found = sums.sums_about(design, weights, np.empty((len(weights), 0)))
-    return float(gaussian_log_likelihood(found.c, found.n, beta))
+    rss, n = sums.squared_error(design, weights)
+    return float(gaussian_log_likelihood(rss, n, beta))
 
 
 def gaussian_log_likelihood(rss: Any, n: int, beta: Any) -> Any:

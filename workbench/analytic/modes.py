@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from workbench.arrays import Array
+from workbench.arrays import IMAGINARY_STEP, Array
 
 type LogDensity = Callable[[Any], Array]
 
 # σ is sought within a factor of e¹⁰⁰ of a first guess. The densities are sums of exponentials
 # and logistic steps in u, so their slopes change over distances of about 1 even at large N.
 SPAN, STEP = 200.0, 0.5
-_IMAGINARY_STEP = 1e-30
 
 
 def scan(u0: float) -> Array:
@@ -24,7 +23,7 @@ def scan(u0: float) -> Array:
 
 def slope(log_density: LogDensity, u: Any) -> Array:
     """The derivative by a complex step, which loses no digits."""
-    return np.asarray(log_density(u + 1j * _IMAGINARY_STEP).imag / _IMAGINARY_STEP)
+    return np.asarray(log_density(u + 1j * IMAGINARY_STEP).imag / IMAGINARY_STEP)
 
 
 def find_modes(log_density: LogDensity, u0: float) -> list[float]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from workbench.arrays import EPS, Array
+from workbench.arrays import EPS, IMAGINARY_STEP, Array
 from workbench.bayes import fast_model
 from workbench.bayes.fast_engine import FastEngine
 from workbench.bayes.native import NativeDensity
@@ -22,7 +22,6 @@ BLIND = 0.1
 MARGIN = 10
 # And up to this many times the allowance, rounding cannot be ruled out.
 DOUBT = 3
-_IMAGINARY_STEP = 1e-30
 
 
 def audit_points(m: int) -> Array:
@@ -37,11 +36,12 @@ def grain(fit: LeastSquares, w: Array, u: float, B: Array, slope: float = 0.0) -
     B is a root of the posterior covariance. Given the likelihood's slope there,
     it bounds the blur of the log density too.
     """
+    rss = fit.rss_at(w)
     # Residuals beyond the noise that β claims, as under a wrong prior, magnify the blur.
-    misfit = max(math.exp(u) * fit.rss_at(w) / fit.n, 1.0)
+    misfit = max(math.exp(u) * rss / fit.n, 1.0)
     in_residuals = fit.rounding(w) * math.exp(u / 2) * (math.sqrt(misfit) + slope)
     # Φᵀr is rounded too. Sorted or repeated inputs reach this bound, so it needs no margin.
-    in_gradient = EPS * np.linalg.norm(fit.norms[:, None] * B) * math.exp(u) * fit.rss_at(w) ** 0.5
+    in_gradient = EPS * np.linalg.norm(fit.norms[:, None] * B) * math.exp(u) * rss**0.5
     return in_residuals + float(in_gradient) / MARGIN
 
 
@@ -49,9 +49,9 @@ def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSq
     """Compare values, with and without Jacobians, and gradients at the points x."""
     (w, u), data = engine.parameters(x), engine.stated
     # The change of variables is differentiated numerically, and owes nothing to the model's own.
-    z, s, i = x[:, :-1], x[:, -1:], 1j * _IMAGINARY_STEP
-    by_z = fast_model.displacement(z + i, s, data)[0].imag / _IMAGINARY_STEP
-    by_s = fast_model.displacement(z, s + i, data)[0].imag / _IMAGINARY_STEP
+    z, s, i = x[:, :-1], x[:, -1:], 1j * IMAGINARY_STEP
+    by_z = fast_model.displacement(z + i, s, data)[0].imag / IMAGINARY_STEP
+    by_s = fast_model.displacement(z, s + i, data)[0].imag / IMAGINARY_STEP
     total, idle = textbook.likelihood + textbook.prior, data.known * s[:, 0]
     pull = total[:, 1:-1] @ engine.B
     expected = np.column_stack(

@@ -137,11 +137,11 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
 def _test_rmse(design: Design, test: Any, w: Array, row: dict[str, Any]) -> None:
     try:
         held_out = rebind(design.spec, design.encoder, test)
-        found = sums.sums_about(held_out, w, np.empty((len(w), 0)))
+        rss, n = sums.squared_error(held_out, w)
     except WorkbenchError as refusal:
         row["notes"].append(f"In the test data: {refusal}")
         return
-    row["test_rmse"] = math.sqrt(found.c / found.n)
+    row["test_rmse"] = math.sqrt(rss / n)
     if held_out.rows.dropped:
         row["notes"].append(f"{counted(held_out.rows.dropped, 'incomplete test row')} dropped.")
 

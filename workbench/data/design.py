@@ -78,17 +78,18 @@ def bind(spec: Spec, data: Any) -> Design:
 def bind_inputs(spec: Spec, x: Any) -> Design:
     """Like `bind`, for rows that have no targets yet. A column of targets is passed over."""
     targets, inputs = _named_columns(spec)
-    source = open_inputs(x, inputs, _lone(inputs))
-    source.columns = tuple(name for name in source.columns if name not in targets)
-    return _learn(spec, source, None)
+    return _learn_inputs(spec, open_inputs(x, inputs, _lone(inputs)), targets)
 
 
 def bind_either(spec: Spec, data: Any) -> Design:
     """`bind` where the data have targets, and `bind_inputs` where they do not."""
+    if is_pair(data):
+        return bind(spec, data)
     targets, inputs = _named_columns(spec)
-    source = open_inputs(data, [*targets, *inputs])
-    has_targets = is_pair(data) or all(map(source.has, targets))
-    return (bind if has_targets else bind_inputs)(spec, data)
+    source = open_inputs(data, [*targets, *inputs], _lone(inputs))
+    if all(map(source.has, targets)):
+        return _learn(spec, source, spec.target)
+    return _learn_inputs(spec, source, targets)
 
 
 def rebind(spec: Spec, encoder: Encoder, data: Any) -> Design:
@@ -132,6 +133,11 @@ def _named_columns(spec: Spec) -> tuple[list[str], list[str]]:
 def _lone(inputs: list[str]) -> tuple[str, ...] | None:
     """Arrays have no names, so a lone input takes the one that the formula gives it."""
     return tuple(inputs) if len(inputs) == 1 else None
+
+
+def _learn_inputs(spec: Spec, source: Source, targets: list[str]) -> Design:
+    source.columns = tuple(name for name in source.columns if name not in targets)
+    return _learn(spec, source, None)
 
 
 def _learn(spec: Spec, source: Source, target: str | None) -> Design:

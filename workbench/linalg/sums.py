@@ -41,8 +41,14 @@ def gram(design: Design) -> Sums:
 
 
 def sums_about(design: Design, w0: Array, B: Array) -> Sums:
-    """The sums of A = ΦB and r = t − Φw₀. With B of no columns, only c and n are summed."""
+    """The sums of A = ΦB and r = t − Φw₀."""
     return design.reduce("Summing the rows", partial(_about, w0=w0, B=B), add_fields)
+
+
+def squared_error(design: Design, w: Array) -> tuple[float, int]:
+    """‖t − Φw‖², and the number of rows."""
+    found = sums_about(design, w, np.empty((len(w), 0)))
+    return found.c, found.n
 
 
 def _sums(A: Array, r: Array) -> Sums:
