@@ -100,3 +100,9 @@ def test_progress_stays_quiet_when_piped(capsys, monkeypatch):
     with progress.stage("Working"):
         time.sleep(0.05)
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_crash_is_not_taken_for_disagree(file, monkeypatch, capsys):
+    monkeypatch.setattr(np.linalg, "norm", None)
+    assert main(["compare", file, "t ~ x"]) == 70
+    assert "Traceback" in capsys.readouterr().err

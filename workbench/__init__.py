@@ -6,7 +6,6 @@
 'agree'
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
@@ -64,10 +63,12 @@ else:
     __all__ = sorted(_MODULES | _HOMES)
 
     def __getattr__(name: str) -> object:
+        from workbench.runtime import load
+
         if name in _MODULES:
-            return import_module(f"workbench.{_MODULES[name]}")
+            return load(f"workbench.{_MODULES[name]}")
         if name in _HOMES:
-            return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
+            return getattr(load(f"workbench.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

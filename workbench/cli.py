@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import workbench as wb
 from workbench import progress
+from workbench.console import printable
 from workbench.errors import WorkbenchError, quoted
 
 if TYPE_CHECKING:
@@ -36,15 +37,11 @@ def program() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # for consoles that have no β
     args = _parser().parse_args(argv)
     try:
         _check_outputs(args)
         return int(args.run(args))
     except WorkbenchError as refusal:
-        from workbench.views.summary import printable
-
         print(f"workbench: {printable(str(refusal))}", file=sys.stderr)
         return EXIT["bad input"]
     except KeyboardInterrupt:
@@ -115,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
 def _demo(args: argparse.Namespace) -> int:
     with progress.stage("Starting"):
         result = wb.compare(wb.Spec(_DEMO, missing="drop"), wb.datasets.penguins(), seed=args.seed)
-    print(
+    _show(
         "The Palmer penguins (Gorman and the Palmer Station LTER; Horst, Hill and Gorman 2020).\n"
     )
     return _deliver(result, args)
@@ -124,7 +121,7 @@ def _demo(args: argparse.Namespace) -> int:
 def _fit(args: argparse.Namespace) -> int:
     with progress.stage("Starting"):
         fit = wb.mle(wb.Spec(args.formula, missing=args.missing), _file(args))
-    print(_json(_facts(fit)) if args.json else fit)
+    _show(_json(_facts(fit)) if args.json else fit)
     return 0
 
 
@@ -151,13 +148,21 @@ def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
         "table": result.table.to_dict("index"),
         "seed": result.seed,
     }
-    print(_json(facts) if args.json else result, flush=True)
+    _show(_json(facts) if args.json else result)
     writers = (result.save, result.to_html, lambda path: _write_plot(result, path))
     for path, write in zip((args.save, args.report, args.plot), writers, strict=True):
         if path:
             write(path)
             print(f"Wrote {path}", file=sys.stderr)
     return EXIT[result.verdict.outcome]
+
+
+def _show(result: object) -> None:
+    """Print. A reader that has had enough, such as `head`, stops nothing else."""
+    try:
+        print(result, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _write_plot(result: "wb.Comparison", path: str) -> None:

@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+from workbench.console import legible
+
 
 class WorkbenchError(ValueError):
     """A refusal: its message names the cause and the way out."""
+
+    def __str__(self) -> str:
+        return legible(super().__str__())
 
 
 def listing(items: Iterable[object], most: int = 8, last: str = "and") -> str:

@@ -1,45 +1,96 @@
-"""How the work uses the process: its cores, and its garbage collector."""
+"""How the work behaves as a guest in the user's process: whatever it sets, it restores."""
 
 import gc
+import signal
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
+from types import FrameType, ModuleType
 from typing import Any
 
-_lock, _held, _limit = threading.Lock(), [0], ExitStack()
+# Two threads that import parts of one library at once can each get it half made.
+_LOADING = threading.RLock()
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS off the other cores, where its idle threads would spin against nutpie's.
+class Shared:
+    """A setting of the whole process. The first thread to enter makes it; the last undoes it."""
 
-    The setting is the whole process's, so the first caller sets it and the last restores it.
-    """
-    with _lock:
-        if not _held[0]:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _held[0] += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _held[0] -= 1
-            if not _held[0]:
-                _limit.close()
+    def __init__(self, setting: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._setting = setting
+        self._lock = threading.Lock()
+        self._undo = ExitStack()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._undo.enter_context(self._setting())
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._undo.close()
 
 
 @cache
-def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
+def _thread_pools() -> Any:
+    return load("threadpoolctl").ThreadpoolController()
 
-    return ThreadpoolController()
+
+# Idle BLAS threads would spin against nutpie's on the other cores.
+one_blas_thread = Shared(lambda: _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def load(name: str) -> ModuleType:
+    """Import a module that is needed only now."""
+    with loading():
+        return import_module(name)
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def loading() -> Iterator[None]:
+    """Import or compile: one thread at a time, and to the end even if the user interrupts."""
+    with _LOADING, interrupts(held=True), _without_collection():
+        yield
+
+
+@contextmanager
+def interrupts(held: bool) -> Iterator[None]:
+    """Deliver an interrupt at the end of the block, even if a library swallows it on the way.
+
+    Unless it is `held`, it is also delivered at once.
+    """
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield  # no interrupt reaches this code
+        return
+    arrived = []
+
+    def note(number: int, frame: FrameType | None) -> None:
+        arrived.append(number)
+        if not held:
+            usual(number, frame)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if arrived:
+            usual(signal.SIGINT, None)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
     """Pause the collector while libraries load: they make a million objects, and no garbage."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
@@ -48,5 +99,4 @@ def without_collection() -> Iterator[None]:
             # This moves them to the oldest generation, without the two scans on the way there.
             gc.freeze()
             gc.unfreeze()
-        if was_enabled:
-            gc.enable()
+        gc.enable()

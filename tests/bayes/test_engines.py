@@ -6,6 +6,7 @@ import threading
 
 import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 
@@ -73,17 +74,6 @@ def test_the_audit_of_many_rows_compiles_the_same_textbook_density(cubic, sinuso
     assert wb.compare(cubic, sinusoid, seed=0).verdict
 
 
-def test_nutpie_still_serves_its_other_users_after_our_start_up():
-    program = """
-import workbench as wb
-spec, data = wb.Spec("t ~ x"), wb.datasets.sinusoid(seed=0)
-wb.sample(spec, data)
-import arviz, nutpie, sys
-assert sys.modules["nutpie.sample"].arviz.from_dict is arviz.from_dict
-"""
-    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
-
-
 def test_the_users_pytensor_settings_do_not_matter():
     program = "import workbench as wb\n"
     program += "assert wb.compare(wb.Spec('t ~ x'), wb.datasets.sinusoid(seed=0), seed=0)"
@@ -129,3 +119,18 @@ def test_an_interrupt_yields_no_draws(cubic, sinusoid, result):
 def test_bad_settings_are_refused(cubic, sinusoid, options):
     with pytest.raises(wb.WorkbenchError, match=next(iter(options))):
         wb.compare(cubic, sinusoid, **options)
+
+
+def test_arviz_sees_a_run_at_the_limit_of_the_tree_depth():
+    spec, data = wb.Spec(wb.basis.Polynomial(9)), wb.datasets.sinusoid(15, seed=0)
+    idata = wb.sample(spec, data, seed=0, engine="textbook", draws=200)
+    assert {"lp", "tree_depth", "reached_max_treedepth"} <= set(idata.sample_stats.data_vars)
+    details = az.diagnose(idata, show_diagnostics=False, return_diagnostics=True)[1]
+    assert 100 < details["treedepth"]["n_max"] <= (idata.sample_stats["tree_depth"] == 10).sum()
+
+
+@pytest.mark.parametrize("on", ["beta", "log_sigma"])
+def test_no_backend_draws_from_a_flat_prior(sinusoid, on):
+    model = wb.pymc_model(wb.Spec("t ~ x", noise_prior=priors.Flat(on)), sinusoid)
+    with pytest.raises(NotImplementedError, match=r"Cannot sample from (half_)?flat"):
+        pm.sample_prior_predictive(model=model, backend="c")

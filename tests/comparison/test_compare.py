@@ -102,3 +102,11 @@ except wb.WorkbenchError:
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert done.stdout.splitlines()[-1] == "[]"
+
+
+@pytest.mark.parametrize("harmonics", [2, 7])
+def test_targets_that_are_all_rounding_are_refused(harmonics):
+    proper = {"w_prior": priors.Normal(0, 10), "noise_prior": priors.HalfNormal(1)}
+    spec = wb.Spec(wb.basis.Fourier(harmonics, 1), **proper)
+    with pytest.raises(wb.WorkbenchError, match="rounding"):
+        wb.compare(spec, wb.datasets.sinusoid(3, noise=0))

@@ -110,3 +110,12 @@ def test_format_1_opens_whole(kind):
     assert_allclose(loaded.exact.summary()["mean"], loaded.table["exact_mean"])
     assert loaded.verdict.outcome == "agree"
     assert loaded.plot().axes
+
+
+def test_a_file_that_is_open_elsewhere_is_not_blamed_on_its_folder(path, result, monkeypatch):
+    def as_on_windows(*_):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    with pytest.raises(wb.WorkbenchError, match="open in another program"):
+        result.save(path)

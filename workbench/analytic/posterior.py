@@ -97,6 +97,8 @@ class ExactPosterior:
         else:
             kernel = prior.kernel()
             found = modes.find_modes(lambda u: given.log_peak(u) + kernel.log_density(u), given.u0)
+            if not found:  # it rises for as far as float64 can follow it
+                return None
             beta = math.exp(found[0])
         return Point(self.model.by_term(given.mean(math.log(beta)), "w"), beta)
 
@@ -242,5 +244,5 @@ def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
     propriety.check_flat_terms(model, fit, np.isinf(sd))
     noise = noise_law(model, fit, mean, sd)
     given = condition(fit, mean, sd, noise.peaks()[0].u)
-    propriety.check_resolved(given)
+    propriety.check_resolved(given, noise)
     return ExactPosterior(model, given, noise)

@@ -6,11 +6,16 @@ import numpy as np
 
 from workbench.analytic.conditional import Conditional
 from workbench.analytic.degeneracy import why_exact, why_not_unique
+from workbench.analytic.noise import NoiseLaw
 from workbench.arrays import EPS, Array
 from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares, span
 from workbench.model.priors import NoisePrior
+
+# Five digits of the posterior must survive in its bulk, and two where σ is least.
+_BLUR_AT_THE_MODE = 1e-5
+_BLUR_IN_THE_TAIL = 1e-2
 
 
 def check_flat_terms(model: Model, fit: LeastSquares, flat: Array) -> None:
@@ -56,12 +61,20 @@ def has_finite_mode(fit: LeastSquares, prior: NoisePrior) -> bool:
     return low + fit.n / 2 > 0 and (fit.rss > 0 or high + fit.n / 2 < 0)
 
 
-def check_resolved(given: Conditional) -> None:
+def check_resolved(given: Conditional, noise: NoiseLaw) -> None:
     """On a singular design, the prior must outweigh the rounding of Φ in what is left open."""
-    blur = EPS * math.exp(given.u0 / 2) * np.linalg.norm(given.fit.norms[:, None] * given.B)
-    if not given.fit.is_unique and blur > 1e-5:
+    if given.fit.is_unique:
+        return
+
+    def blur(u: float) -> float:
+        """By how many noise sds a draw of w carries that rounding into the fit."""
+        root = given.B / np.sqrt(given.moments(u)[1])
+        return float(EPS * math.exp(u / 2) * np.linalg.norm(given.fit.norms[:, None] * root))
+
+    quietest = math.log(noise.ppf(0.99))
+    if blur(given.u0) > _BLUR_AT_THE_MODE or blur(quietest) > _BLUR_IN_THE_TAIL:
         raise WorkbenchError(
             "The columns of Φ are collinear to rounding, and the prior on w is so wide that this "
             "rounding would shape the posterior. Centre and scale the inputs, drop a term, or use "
-            "a smaller prior sd."
+            "a smaller prior sd. If the targets have no noise, state some with `priors.Known`."
         )

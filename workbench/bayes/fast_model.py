@@ -52,7 +52,7 @@ def displacement(z: Any, s: Any, data: FastData, xp: Any = np) -> tuple[Any, Any
 def fast_model() -> pm.Model:
     """The model, with its data still to be set. Its log density leaves out a constant."""
     names = [*FastData._fields[:-1], *Kernel._fields]
-    with pm.Model() as model:
+    with pm.Model(model=None) as model:
         held = [pm.Data(name, np.ones(2) if i < VECTORS else 1.0) for i, name in enumerate(names)]
         split = len(FastData._fields) - 1
         data = FastData._make([*held[:split], Kernel(*held[split:])])

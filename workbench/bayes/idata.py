@@ -7,6 +7,9 @@ import xarray as xr
 
 from workbench.arrays import Array
 
+# nutpie's names for the sampler's statistics, and those under which ArviZ looks for them.
+ARVIZ_NAMES = {"logp": "lp", "depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth"}
+
 
 def labelled(
     w: Array, beta: Array, stats: Mapping[str, Array], terms: tuple[str, ...]
@@ -20,7 +23,9 @@ def labelled(
         {"w": ((*dims, "term"), w), "beta": (dims, beta), "sigma": (dims, sigma)},
         coords | {"term": list(terms)},
     )
-    sample_stats = xr.Dataset({name: (dims, values) for name, values in stats.items()}, coords)
+    sample_stats = xr.Dataset(
+        {ARVIZ_NAMES.get(name, name): (dims, values) for name, values in stats.items()}, coords
+    )
     return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})
 
 

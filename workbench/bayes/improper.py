@@ -1,20 +1,36 @@
 """PyMC's flat distributions, mended so that a model which uses them can be shown as a graph.
 
-PyMC's graphs find each variable's shape by drawing it in plain Python, which its own flat
-variables refuse. These give NaN there, and refuse when a real draw is compiled.
+PyMC's graphs find each variable's shape by drawing it, which its own flat variables refuse. These
+give NaN where nothing but a shape is asked for, and refuse every real draw.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.shape import Shape
 
 from workbench.errors import WorkbenchError
 
 
 class _Shaped:
+    def make_thunk(self, node: Any, storage_map: Any, *args: Any, **options: Any) -> Any:
+        """`storage_map` holds every variable of the function that is being compiled."""
+        computed = {variable for variable in storage_map if variable.owner}
+        used = {given for variable in computed for given in variable.owner.inputs}
+        results = [result for result in computed - used if isinstance(result, TensorVariable)]
+        if all(isinstance(result.owner.op, Shape) for result in results):
+            node = copy.copy(node)
+            node.op = _NotNumbersRV(dtype=node.op.dtype)
+        return RandomVariable.make_thunk(node.op, node, storage_map, *args, **options)
+
+
+class _NotNumbersRV(FlatRV):  # type: ignore[misc]
     @classmethod
     def rng_fn(cls, rng: Any, size: Any) -> Any:
         return np.full(() if size is None else size, np.nan)

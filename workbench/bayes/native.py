@@ -23,6 +23,7 @@ from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_functi
 
 from workbench.arrays import Array
 from workbench.bayes.fast_model import VECTORS, FastData, fast_model
+from workbench.bayes.settings import despite_the_cache
 
 _DOUBLES = numba.types.CPointer(numba.types.double)
 _LOGP_SIGNATURE = numba.int64(numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES, _DOUBLES)
@@ -50,9 +51,12 @@ def _copy_point(size: int, _: int, x: Any, out: Any, __: Any) -> int:
 
 
 @cache
-@pytensor.config.change_flags(floatX="float64")  # type: ignore[untyped-decorator]
 def compiled() -> tuple[Any, Any]:
     """The C functions for the log density, and for recording a draw."""
+    return despite_the_cache(_compile)
+
+
+def _compile() -> tuple[Any, Any]:
     model = fast_model()
     held = [*model.value_vars, *model.data_vars]
     # Plain scalars, where 0-d arrays would each cost an allocation a step.
@@ -75,9 +79,10 @@ def compiled() -> tuple[Any, Any]:
         {"__name__": __name__, "density": density, "np": np, "math": math, "carray": numba.carray},
         cache_key=hashlib.sha256(identity.encode()).hexdigest(),
     )
+    cached = graph_key is not None
     return (
-        numba.cfunc(_LOGP_SIGNATURE, cache=graph_key is not None)(wrapper),
-        numba.cfunc(_EXPAND_SIGNATURE, cache=True)(_copy_point),
+        numba.cfunc(_LOGP_SIGNATURE, cache=cached)(wrapper),
+        numba.cfunc(_EXPAND_SIGNATURE, cache=cached)(_copy_point),
     )
 
 

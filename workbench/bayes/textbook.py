@@ -47,7 +47,8 @@ def build(
     outline: Outline, values: Mapping[str, Array | float], terms: tuple[str, ...]
 ) -> pm.Model:
     """t ~ N(Φw, 1/β), under the priors that `describe` gives."""
-    with pm.Model(coords={"term": terms}) as model:
+    # Without `model=None` it would join any model that the caller has open.
+    with pm.Model(coords={"term": terms}, model=None) as model:
         data = {name: pm.Data(name, value) for name, value in values.items() if name != "t"}
         w, sigma = _weights(outline[0], data), _sigma(*outline[1:], data)
         Phi, t = data["Phi"], pm.Data("t", values["t"])

@@ -14,6 +14,7 @@ from pytensor.graph import graph_replace
 
 from workbench.arrays import Array
 from workbench.bayes import textbook
+from workbench.bayes.settings import compiling
 from workbench.data.design import Block, Design
 
 # Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
@@ -30,7 +31,6 @@ class Evaluation(NamedTuple):
     log_jacobian: Array  # from that coordinate to u
 
 
-@pytensor.config.change_flags(floatX="float64")  # type: ignore[untyped-decorator]
 def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     """The textbook density at the points (w[k], u[k])."""
     outline, values = textbook.describe(design.spec, design.terms)
@@ -56,12 +56,14 @@ def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> Array:
 
 
 @cache
+@compiling()
 def _likelihood_function(compiled: bool) -> Any:
     model = _stand_in(("flat", "HalfFlat", "beta"), {})
     return _function(model, "beta", model.observedlogp, [], ["Phi", "t"], compiled)
 
 
 @cache
+@compiling()
 def _prior_function(outline: textbook.Outline, data: tuple[tuple[str, str, int], ...]) -> Any:
     model = _stand_in(outline, {name: np.ones((2,) * ndim, dtype) for name, dtype, ndim in data})
     variables = [*model.free_RVs, *model.potentials]

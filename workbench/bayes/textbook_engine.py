@@ -2,18 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import nutpie
 import pymc as pm
 import xarray as xr
 
-from workbench import progress
+from workbench import progress, runtime
 from workbench.arrays import Array
 from workbench.bayes.idata import labelled
 from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
+from workbench.bayes.settings import despite_the_cache
 from workbench.errors import WorkbenchError
 
 
@@ -25,7 +26,11 @@ class TextbookEngine:
 
     def find_map(self) -> tuple[Array, float]:
         """Where `pm.find_MAP` stops. Whether that is the mode is for the verdict to say."""
-        with progress.stage("Optimising the textbook model"), warnings.catch_warnings():
+        with (
+            progress.stage("Optimising the textbook model"),
+            runtime.interrupts(held=False),
+            warnings.catch_warnings(),
+        ):
             warnings.simplefilter("ignore")
             found = pm.find_MAP(
                 model=self.model,
@@ -52,4 +57,4 @@ class TextbookEngine:
     @cached_property
     def _compiled(self) -> Any:
         with progress.stage("Compiling the textbook model"):
-            return nutpie.compile_pymc_model(self.model)
+            return despite_the_cache(partial(nutpie.compile_pymc_model, self.model))

@@ -123,7 +123,7 @@ def compare(
     run, tolerance = plan(draws, chains, seed), limits.positive("tolerance", tolerance)
     if names is not None and idata is None:
         raise WorkbenchError("`names` describes the variables of `idata`. Give `idata` too.")
-    with progress.stage("Comparing"), runtime.one_blas_thread():
+    with progress.stage("Comparing"), runtime.one_blas_thread:
         job = prepare(spec, data, engine, run)
         theirs = None if estimate is None else read_estimate(estimate, job.design.terms)
         fit = job.exact.given_beta.fit

@@ -147,12 +147,12 @@ def _test_rmse(design: Design, test: Any, w: Array, row: dict[str, Any]) -> None
 
 
 def _psis(job: Job, run: Run, row: dict[str, Any]) -> None:
+    idata, diagnostics = job.sample_enough(run)  # which loads these
     import arviz as az
     import xarray as xr
 
     from workbench.bayes.idata import unlabelled
 
-    idata, diagnostics = job.sample_enough(run)
     if not diagnostics.converged:
         row["notes"].append("NUTS did not converge, so PSIS-LOO is left out.")
         return

@@ -4,6 +4,8 @@ import textwrap
 from dataclasses import dataclass
 from typing import Literal
 
+from workbench.console import legible
+
 type Outcome = Literal["agree", "disagree", "inconclusive"]
 
 
@@ -46,9 +48,9 @@ class Verdict:
         """The outcome, then a line for each check."""
         lines = [
             textwrap.fill(
-                check.reason,
+                legible(check.reason),
                 width,
-                initial_indent=f"  {MARKS[check.outcome]} {check.name:<12}",
+                initial_indent=f"  {legible(MARKS[check.outcome])} {check.name:<12}",
                 subsequent_indent=" " * 16,
                 break_on_hyphens=False,
             )

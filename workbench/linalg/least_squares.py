@@ -74,7 +74,7 @@ def solve(design: Design) -> LeastSquares:
         )
     # Only the sum of ΦᵀΦ gains from threads. In what follows, NumPy's and SciPy's separate pools
     # would spin against each other. On a small job neither starts any.
-    with runtime.one_blas_thread() if gram.n * len(norms) > SMALL_JOB else nullcontext():
+    with runtime.one_blas_thread if gram.n * len(norms) > SMALL_JOB else nullcontext():
         return _solve(design, gram, norms, t_norm)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from workbench import limits
 from workbench.arrays import Array
+from workbench.console import legible
 from workbench.errors import WorkbenchError, counted, quoted
 from workbench.model.kernel import Kernel
 
@@ -62,7 +63,7 @@ class NoisePrior(ABC):
 
     def __str__(self) -> str:
         values = ", ".join(f"{getattr(self, field.name):g}" for field in fields(self))
-        return f"{type(self).__name__}({values}) on {SYMBOLS[self.coordinate]}"
+        return legible(f"{type(self).__name__}({values}) on {SYMBOLS[self.coordinate]}")
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Flat(NoisePrior):
         return ("Flat" if self.on == "log_sigma" else "HalfFlat"), {}
 
     def __str__(self) -> str:
-        return f"flat in {SYMBOLS[self.on]}"
+        return legible(f"flat in {SYMBOLS[self.on]}")
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ class Known:
         object.__setattr__(self, "beta", limits.positive("Known(beta)", self.beta))
 
     def __str__(self) -> str:
-        return f"known, β = {self.beta:g}"
+        return legible(f"known, β = {self.beta:g}")
 
 
 @dataclass(frozen=True, init=False)

@@ -4,7 +4,9 @@ import math
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from workbench import runtime
 from workbench.arrays import Array
+from workbench.console import legible
 from workbench.errors import WorkbenchError
 from workbench.model.basis import Basis
 from workbench.model.priors import Flat, Known, NoisePrior, Normal
@@ -44,7 +46,8 @@ class Spec:
         if self.missing not in ("refuse", "drop"):
             raise WorkbenchError(f'`missing` must be "refuse" or "drop", not {self.missing!r}.')
         if isinstance(self.model, str):
-            from workbench.model.formula import check_formula  # formulaic is slow to import
+            runtime.load("formulaic")  # only now, for it is slow to import
+            from workbench.model.formula import check_formula
 
             check_formula(self.model)
 
@@ -53,7 +56,7 @@ class Spec:
         return (self.w_prior or Normal(0, math.inf)).on(terms)
 
     def __str__(self) -> str:
-        return (
+        return legible(
             f"{self.model}; prior on w: {self.w_prior or 'flat'}; "
             f"prior on the noise: {self.noise_prior}"
         )

@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from workbench import runtime
 from workbench.analytic.posterior import posterior_of
 from workbench.arrays import Array
+from workbench.bayes.idata import ARVIZ_NAMES
 from workbench.comparison.compare import Comparison
 from workbench.comparison.verdict import Check, Verdict
 from workbench.data.fitted import Model, Point
@@ -28,6 +30,7 @@ _PREVIEW = ("Phi", "t", "x", "grid", "grid_Phi")
 
 
 def save(result: Comparison, path: str | os.PathLike[str]) -> None:
+    runtime.load("h5netcdf")
     fit = result.exact.given_beta.fit
     arrays = {"w_ml": fit.w, "R": fit.R, "z": fit.z, "B": fit.B, "table": result.table.to_numpy()}
     arrays |= {f"preview_{name}": getattr(result.preview, name) for name in _PREVIEW}
@@ -72,6 +75,7 @@ def load(path: str | os.PathLike[str], *, functions: Functions | None = None) ->
 
 
 def _read(path: str | os.PathLike[str]) -> xr.DataTree:
+    runtime.load("h5netcdf")
     file = Path(path).expanduser()
     if not file.is_file():
         raise WorkbenchError(f"There is no file {path}. Check the path.")
@@ -118,10 +122,12 @@ def _comparison(tree: xr.DataTree, functions: Functions) -> Comparison:
         w=arrays["w_ml"], R=arrays["R"], z=arrays["z"], B=arrays["B"], **record["fit"]
     )
     posterior = tree["posterior"].to_dataset().assign_coords(term=list(model.terms))
+    stats = tree["sample_stats"].to_dataset()
+    stats = stats.rename({old: new for old, new in ARVIZ_NAMES.items() if old in stats})
     return Comparison(
         exact=posterior_of(model, fit),
         map=found and Point(model.by_term(np.array(found["w"]), "w"), found["beta"]),
-        idata=xr.DataTree.from_dict({"posterior": posterior, "sample_stats": tree["sample_stats"]}),
+        idata=xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats}),
         table=pd.DataFrame(arrays["table"], model.parameters, record["columns"]),
         verdict=Verdict(tuple(Check(**check) for check in record["checks"])),
         preview=Preview(*(arrays[f"preview_{name}"] for name in _PREVIEW)),

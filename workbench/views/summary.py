@@ -1,6 +1,5 @@
 """A result laid out for reading, once, and then written as text or as HTML."""
 
-import re
 import shutil
 import textwrap
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from workbench.comparison.verdict import MARKS, Verdict
+from workbench.console import legible, printable
 
 # Off a terminal, where nothing gives a width.
 _WIDEST_TABLE = 120
@@ -32,7 +32,7 @@ class Summary:
         width = max(min(screen, _WIDEST_PROSE), 40)
 
         def wrap(text: str) -> str:
-            return textwrap.fill(printable(text), width, break_on_hyphens=False)
+            return textwrap.fill(legible(printable(text)), width, break_on_hyphens=False)
 
         blocks = [
             map(wrap, (self.title, *self.facts)),
@@ -45,7 +45,9 @@ class Summary:
     def _tables(self, screen: int) -> list[list[str]]:
         """The table's lines. Columns that do not fit the screen continue in another table."""
         rows = [["", *line] for line in zip(*self.columns, strict=True) if any(line)] + self.rows
-        names = [shorten(printable(row[0]), _LONGEST_NAME) for row in rows]
+        rows = [[shorten(printable(name), _LONGEST_NAME), *cells] for name, *cells in rows]
+        rows = [[legible(cell) for cell in row] for row in rows]
+        names = [row[0] for row in rows]
         names = [name.ljust(max(map(len, names))) for name in names]
         tables = [names]
         for column in list(zip(*rows, strict=True))[1:]:
@@ -70,11 +72,6 @@ def _templates() -> Any:
 
     loader = jinja2.PackageLoader("workbench.views")
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-
-
-def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def shorten(text: str, most: int) -> str:

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from workbench.views.summary import printable, shorten
+from workbench.console import printable
+from workbench.views.summary import shorten
 
 type Style = dict[str, Any]
 

@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from workbench import runtime
 from workbench.bayes.idata import stacked
 from workbench.comparison.compare import Comparison
 from workbench.errors import WorkbenchError
@@ -35,8 +36,7 @@ def rank(
 def _by_arviz(
     kind: str, result: Comparison, names: Sequence[str] | None, ax: Axes | None
 ) -> Figure:
-    import arviz_plots
-
+    arviz_plots = runtime.load("arviz_plots")
     shown, caption = chosen(result, names, most=12)
     if ax is not None and len(shown) != 1:
         raise WorkbenchError("One `ax` holds one parameter. Name it with `names`.")
