@@ -74,3 +74,22 @@ def power(runs: int) -> None:
     heading("Wrong draws", "Caught")
     for name, count in caught.items():
         row(name, f"{count} of {runs}")
+    for m in (4, 20, 100):
+        count = sum(
+            _wrong_correlation(seed, m).verdict.outcome == "disagree" for seed in range(runs)
+        )
+        row(f"one correlation off by 0.3, at M = {m}", f"{count} of {runs}")
+
+
+def _wrong_correlation(seed: int, m: int) -> wb.Comparison:
+    """Two weights of an orthogonal design are mixed, which leaves each one's marginal right."""
+    rng = np.random.default_rng([seed, m])
+    data = np.linalg.qr(rng.normal(size=(3 * m, m)))[0], rng.normal(size=3 * m)
+    spec = wb.Spec(wb.basis.Linear(intercept=False))
+    draws = wb.sample(spec, data, seed=seed)["posterior"].to_dataset()
+    centre = wb.mle(spec, data).w.to_numpy()
+    offsets = draws["w"].values - centre
+    i, j = rng.choice(m, 2, replace=False)
+    offsets[..., j] = 0.3 * offsets[..., i] + np.sqrt(1 - 0.3**2) * offsets[..., j]
+    wrong = draws.assign(w=draws["w"].copy(data=centre + offsets))
+    return wb.compare(spec, data, idata=wrong)

@@ -24,7 +24,10 @@ EXIT = {"agree": 0, "disagree": 1, "bad input": 2, "inconclusive": 3}
 # A crash must not pass for "disagree", as Python's own status of 1 would.
 CRASHED, INTERRUPTED = 70, 130
 _DEMO = "body_mass_g ~ flipper_length_mm + species"
-_FILE_OPTIONS = ("separator", "decimal", "encoding", "header", "sheet", "blanks")
+_FILE_OPTIONS = (
+    *("separator", "decimal", "encoding", "header", "names", "sheet", "blanks"),
+    *("skip_lines", "comment", "quote", "totals"),
+)
 
 
 def program() -> int:
@@ -65,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     compare = commands.add_parser("compare", help="the MLE against PyMC, with a verdict")
     for command in (fit, compare):
         command.add_argument(
-            "file", metavar="FILE", help="CSV, TSV, Parquet or xlsx; or a quoted glob"
+            "file", metavar="FILE", help="text, Parquet, Feather or a workbook; or a quoted glob"
         )
         command.add_argument(
             "formula", metavar="FORMULA", help='such as "log(earn) ~ height * male"'
@@ -78,12 +81,24 @@ def _parser() -> argparse.ArgumentParser:
             help="what to do with incomplete rows",
         )
         reading = command.add_argument_group("where the file is ambiguous")
-        reading.add_argument("--separator", metavar="CHAR", help="the character between cells")
+        reading.add_argument("--separator", metavar="CHAR", help="between cells; or: tab, aligned")
         reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
         reading.add_argument("--encoding", metavar="NAME", help="the text encoding, such as cp1250")
         reading.add_argument("--header", metavar="ROW", type=int, help="the row of names, from 0")
         reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
         reading.add_argument("--blanks", metavar="TEXT", nargs="*", help="words that mean missing")
+        reading.add_argument("--names", metavar="NAME", nargs="+", help="the columns' names")
+        reading.add_argument(
+            "--skip-lines", metavar="LINE", nargs="+", type=int, default=(), help="counting from 1"
+        )
+        reading.add_argument("--comment", metavar="TEXT", help="what starts a comment line")
+        reading.add_argument("--quote", metavar="CHAR", help="the character around cells")
+        reading.add_argument(
+            "--no-totals",
+            dest="totals",
+            action="store_false",
+            help="fit a row that looks like sums",
+        )
     compare.add_argument(
         "--w-prior", nargs=2, type=float, metavar=("MEAN", "SD"), help="a normal prior"
     )
@@ -141,6 +156,7 @@ def _compare(args: argparse.Namespace) -> int:
 def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
     model = result.exact.model
     facts: dict[str, Any] = {"w": None, "beta": None, "n": model.n, "dropped": model.dropped}
+    facts |= {"skipped": model.reading.skipped, "reading": model.reading.text}
     facts |= _facts(result.mle) if result.mle else {}
     facts |= {
         "outcome": result.verdict.outcome,
@@ -210,7 +226,17 @@ def _noise_prior(name: str, *values: str) -> Any:
 
 
 def _facts(fit: "MLE") -> dict[str, Any]:
-    scalars = ("beta", "sigma", "n", "dropped", "rss", "rmse", "log_likelihood")
+    scalars = (
+        "beta",
+        "sigma",
+        "n",
+        "dropped",
+        "skipped",
+        "reading",
+        "rss",
+        "rmse",
+        "log_likelihood",
+    )
     return {"w": fit.w.to_dict(), "se": fit.se.to_dict()} | {k: getattr(fit, k) for k in scalars}
 
 

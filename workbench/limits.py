@@ -1,9 +1,10 @@
 """Limits on what may be asked for, checked before anything is allocated."""
 
+import json
 import math
 from numbers import Integral, Real
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, listing
 
 # The solver keeps several M×M matrices and decomposes them in M³ steps.
 TERMS = 2_000
@@ -22,6 +23,11 @@ DRAWN_VALUES = 50_000_000
 MAGNITUDE = 1e60
 # Rows of a file that a transform such as `bs` may hold at once, to find its quantiles.
 GATHERED_ROWS = 1_000_000
+# Rows above a file's header: where we look for it, and where the `header` option may put it.
+ROWS_ABOVE_HEADER = 100
+STATED_HEADER = 10_000
+# Characters in a line of a text file, and in a quoted cell that runs over several.
+LINE_LENGTH = 16_000_000
 # A workbook is read whole. These bound its unpacked XML, and the rectangle that a sheet spans.
 WORKBOOK_BYTES = 500_000_000
 WORKBOOK_CELLS = 50_000_000
@@ -50,6 +56,13 @@ def probability(value: object) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise WorkbenchError(f"`prob` must lie between 0 and 1, such as 0.95, not {value!r}.")
     return float(value)
+
+
+def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse anything but the listed words."""
+    if not isinstance(value, str) or value not in choices:
+        words = listing(map(json.dumps, choices), most=10, last="or")
+        raise WorkbenchError(f"`{name}` must be {words}, not {value!r}.")
 
 
 def seed(value: object) -> int | None:

@@ -37,7 +37,7 @@ def test_pinv_gives_the_minimum_norm_answer():
 def test_plug_in_band_is_normal_with_sigma_ml(cubic, sinusoid):
     fit = wb.mle(cubic, sinusoid)
     law = stats.norm(np.polyval(fit.w[::-1], 0.3), fit.beta**-0.5)
-    assert_allclose(fit.predict(0.3, prob=0.8).iloc[0], law.ppf([0.5, 0.1, 0.9]))
+    assert_allclose(fit.predict(0.3, prob=0.8, kind="plug-in").iloc[0], law.ppf([0.5, 0.1, 0.9]))
 
 
 def test_log_likelihood_matches_scipy_and_takes_weights_by_name(sinusoid):
@@ -54,3 +54,32 @@ def test_simulated_noise_has_precision_beta(model):
     t = wb.simulate(wb.Spec(model), x, [1, 2], beta=25, seed=0)
     assert stats.kstest(t - 1 - 2 * x, stats.norm(0, 0.2).cdf).pvalue > 0.001
     assert_allclose(wb.simulate(wb.Spec(model), {"x": x, "t": t}, [1, 2], 25, seed=0), t)
+
+
+@pytest.mark.parametrize(("kind", "columns"), [("prediction", "obs_ci"), ("mean", "mean_ci")])
+def test_the_classical_intervals_match_statsmodels(cubic, sinusoid, kind, columns):
+    new = np.array([0.3, 2.5])
+    peer = sm.OLS(sinusoid["t"], np.vander(sinusoid["x"], 4)).fit()
+    expected = peer.get_prediction(np.vander(new, 4)).summary_frame(alpha=0.1)
+    options = {} if kind == "prediction" else {"kind": kind}
+    found = wb.mle(cubic, sinusoid).predict(new, 0.9, **options)
+    assert_allclose(found, expected[["mean", f"{columns}_lower", f"{columns}_upper"]])
+
+
+def test_a_known_noise_is_used(sinusoid):
+    Phi, t = np.vander(sinusoid["x"], 2, increasing=True), sinusoid["t"]
+    peer = sm.OLS(t, Phi).fit(cov_type="fixed scale", cov_kwds={"scale": 0.25})
+    fit = wb.mle(wb.Spec("t ~ x", noise_prior=wb.priors.Known(4)), sinusoid)
+    assert_allclose([fit.w, fit.se], [peer.params, peer.bse])
+    assert_allclose([fit.beta, fit.sigma, fit.rmse], [4, 0.5, np.sqrt(peer.ssr / 20)])
+    assert fit.log_likelihood == pytest.approx(stats.norm(0, 0.5).logpdf(peer.resid).sum())
+    law = stats.norm(peer.params.sum(), np.sqrt(0.25 + np.sum(np.asarray(peer.cov_params()))))
+    assert_allclose(fit.predict([1.0]).iloc[0], law.ppf([0.5, 0.025, 0.975]))
+    assert "The noise is known" in repr(fit)
+
+
+def test_prior_draws_have_the_priors_mean_and_sd(sinusoid):
+    spec = wb.Spec("t ~ x", w_prior=wb.priors.Normal([3, -1], {"x": 0.5, "Intercept": 4}))
+    draws = wb.prior_draws(spec, sinusoid, size=5000, seed=0)
+    for term, law in (("Intercept", stats.norm(3, 4)), ("x", stats.norm(-1, 0.5))):
+        assert stats.kstest(draws[term], law.cdf).pvalue > 0.001

@@ -151,3 +151,63 @@ def test_a_hand_written_pymc_model_agrees_with_its_own_priors_only():
 def test_unreadable_draws_are_refused(names, variables, cause):
     with pytest.raises(wb.WorkbenchError, match=cause):
         verdict(names, **variables)
+
+
+@pytest.mark.parametrize("m", [3, 51, 100])
+@pytest.mark.parametrize(("right", "given"), [(0, 0.3), (0.6, 0.3), (-0.5, -0.8), (0, 0.9)])
+def test_one_wrong_correlation_disagrees_and_is_named(m, right, given):
+    rng, n = np.random.default_rng(m), 200
+    C = np.eye(m)
+    C[1, 2] = C[2, 1] = right
+    x = np.linalg.qr(rng.normal(size=(n, m)))[0] @ np.linalg.cholesky(np.linalg.inv(C)).T
+    t, spec = rng.normal(size=n), wb.Spec(wb.basis.Linear(intercept=False))
+    w, beta = flat_draws(x, t)
+    stated = verdict(None, spec, (x, t), w=w, beta=beta)["posterior"].reason
+    assert float(stated.partition("a correlation off by ")[2].rstrip(".")) < 0.3
+    C[1, 2] = C[2, 1] = given
+    w = (
+        np.linalg.lstsq(x, t)[0]
+        + rng.multivariate_normal(np.zeros(m), C, beta.shape) / beta[..., None] ** 0.5
+    )
+    found = verdict(None, spec, (x, t), w=w, beta=beta)
+    assert found.outcome == "disagree"
+    assert "the correlation of `x2` and `x3`" in str(found)
+
+
+def test_a_weight_that_moves_with_beta_disagrees():
+    rng = np.random.default_rng(0)
+    x, t = rng.normal(size=(300, 30)), rng.normal(size=300)
+    w, beta = flat_draws(np.c_[t**0, x], t)
+    centre, sd = w[..., 5].mean(), w[..., 5].std()
+    w[..., 5] = (
+        centre + 0.91**0.5 * (w[..., 5] - centre) + 0.3 * sd * (beta - beta.mean()) / beta.std()
+    )
+    found = verdict(None, wb.Spec(wb.basis.Linear()), (x, t), w=w, beta=beta)
+    assert "the correlation of `beta` and `x5`" in str(found)
+
+
+ROUNDINGS = {
+    "six digits": np.vectorize(lambda value: float(f"{value:.6g}")),
+    "float32": lambda values: values.astype("f4"),
+    "two decimals": lambda values: values.round(2),
+}
+
+
+@pytest.mark.parametrize("kept", ROUNDINGS.values(), ids=ROUNDINGS)
+@pytest.mark.parametrize("noise", [0.003, 0.03, 0.3, 3, 30])
+def test_right_draws_that_were_rounded_never_disagree(kept, noise):
+    t = 50_000 + T * noise / 0.3
+    w, beta = flat_draws(Phi, t)
+    found = verdict(data=(DATA["x"], t), w=kept(w), beta=kept(beta), sigma=kept(beta**-0.5))
+    assert found.outcome == "agree" or (found.outcome == "inconclusive" and noise < 30)
+    assert found or "rounded" in str(found)
+
+
+def test_rounding_excuses_no_gross_error():
+    w, beta = flat_draws(Phi, 50_000 + T)
+    w = ROUNDINGS["six digits"](w + [0, 3, 0, 0] * SD)
+    assert verdict(data=(DATA["x"], 50_000 + T), w=w, beta=beta).outcome == "disagree"
+
+
+def test_no_cause_is_guessed_for_draws_that_are_one_weight_short():
+    assert verdict(w=W[..., 1:] + SD[1:], beta=BETA)["posterior"].reason.endswith("no `Intercept`.")

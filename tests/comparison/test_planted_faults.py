@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import dask.dataframe as dd
 import numpy as np
 import pytest
 
 import workbench as wb
 from workbench.analytic.mle import MLE
+from workbench.data import design
+from workbench.data.frame import Schema
 from workbench.linalg import least_squares, sums
 from workbench.model import priors
 
@@ -64,3 +67,20 @@ def test_a_wrong_prior_kernel(sinusoid, monkeypatch):
     monkeypatch.setattr(priors.HalfNormal, "kernel", lambda p: right(replace(p, sd=p.sd * 1.001)))
     spec = wb.Spec("t ~ x", noise_prior=priors.HalfNormal(1))
     assert wb.compare(spec, sinusoid, seed=0).verdict["audit"].outcome == "disagree"
+
+
+def test_a_row_that_every_pass_loses(failed, monkeypatch):
+    right = design._split
+    monkeypatch.setattr(design, "_split", lambda frame, encoder: right(frame[1:], encoder))
+    assert "audit" in failed()
+
+
+@pytest.mark.parametrize("kind", ["memory", "csv", "parquet", "dask"])
+def test_a_row_lost_as_it_is_read(kind, cubic, sinusoid, tmp_path, monkeypatch):
+    data = dd.from_pandas(sinusoid, npartitions=2) if kind == "dask" else sinusoid
+    if kind in ("csv", "parquet"):
+        data = tmp_path / f"a.{kind}"
+        getattr(sinusoid, f"to_{kind}")(data, index=False)
+    right = Schema.convert
+    monkeypatch.setattr(Schema, "convert", lambda schema, chunk: right(schema, chunk)[:-1])
+    assert "The data hold 20 rows" in wb.compare(cubic, data, seed=0).verdict["audit"].reason

@@ -1,13 +1,21 @@
 import gzip
+import io
+import re
 import unicodedata
+from dataclasses import replace
+from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
+import xlwt
 from numpy.testing import assert_allclose
 
 import workbench as wb
+from workbench.data.sources import delimited
 
 TABLE = pd.DataFrame(
     {
@@ -52,6 +60,25 @@ VARIANTS = {
     "decomposed accents": unicodedata.normalize("NFD", CSV),
     "minus sign": CSV.replace("-", "−"),
     "Windows-1252": GERMAN.encode("cp1252"),
+    "aligned": TABLE.to_string(index=False),
+    "aligned, with an index": TABLE.to_string(),
+    "aligned with tabs": CSV.replace(",", "\t").replace("\t9", "\t\t9"),
+    "commented header and trailing spaces": "# "
+    + CSV.replace(",", " ").replace("\n", " \n").replace(" \n", "\n", 1),
+    "commented header with commas": "# Spring trial\n# " + CSV,
+    "comments among the rows": CSV.replace("\n3.75", '\n# 5" of rain, at 3\n  # more\n3.75'),
+    "R's write.table": TABLE.set_axis(list("1234567")).to_csv(
+        sep=" ", quoting=2, index_label=False
+    ),
+    "R's write.table, unquoted": TABLE.set_axis(range(1, 8)).to_csv(sep="\t", index_label=False),
+    "a cell of several lines": TABLE.assign(a="Flat 2\n12, High Street, Leeds, LS1, UK").to_csv(
+        index=False
+    ),
+    "a first cell of several lines": TABLE.set_axis(["Flat 2\nLeeds"] * 7).to_csv(),
+    "inch marks": CSV.replace("\n", ',5" pipe\n'),
+    "every row starts with #": TABLE.set_axis([f"#{k}" for k in range(7)]).to_csv(),
+    "100 rows above the header": "note\n" * 100 + CSV,
+    "a header of 300 kB": TABLE.assign(**{"a" * 300_000: 'x"' * 200_000}).to_csv(index=False),
     "UTF-16": CSV.replace(",", "\t").encode("utf-16"),
 }
 
@@ -171,3 +198,237 @@ def test_a_missing_file_gets_the_nearest_name(tmp_path):
     written(tmp_path / "data.csv", CSV)
     with pytest.raises(wb.WorkbenchError, match=r"Did you mean `data\.csv`"):
         wb.mle(SPEC, tmp_path / "dta.csv")
+
+
+LINE = wb.Spec("y ~ x")
+
+
+def slope(text, tmp_path, spec=LINE, **options):
+    return wb.mle(spec, wb.File(written(tmp_path / "a.csv", text), **options)).w["x"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + C(picks)"])
+def test_only_columns_of_numbers_show_the_decimal_mark(formula, tmp_path):
+    text = 'x,y,picks\n1.125,3,"1,4"\n2.250,5,2\n3.375,8,2\n4.500,10,"1,4"\n'
+    expected = smf.ols(formula, pd.read_csv(io.StringIO(text))).fit().params["x"]
+    assert slope(text, tmp_path, wb.Spec(formula)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("y", "last"), [("1.5", "1000"), ("2", "1,000")])
+def test_a_thousand_is_not_the_level_one(y, last, tmp_path):
+    path = written(tmp_path / "a.csv", f'dose,y\n1,{y}\n100,3\n"1,000",7\n1,2\n')
+    assert list(wb.mle(wb.Spec("y ~ C(dose)"), path).w.index[1:]) == [
+        "C(dose)[T.100]",
+        f"C(dose)[T.{last}]",
+    ]
+
+
+ROWS_XY = "a,1,2.1\nb,2,2.9\nc,3,4.2\nd,4,4.8\ne,5,6.1\n"
+SLOPE = np.polyfit([1, 2, 3, 4, 5], [2.1, 2.9, 4.2, 4.8, 6.1], 1)[0]
+NO_OBSERVATIONS = {
+    "Sum": (ROWS_XY + "Sum,15,20.1\n", [7]),
+    "sums without a label": (ROWS_XY + ",15,20.1\n", [7]),
+    "rounded sums": (ROWS_XY + "Σ,15,20.2\n", [7]),
+    "sums, then means": (ROWS_XY + "Gesamt,15,20.1\nMean,3,4.02\n", [7, 8]),
+    "means, then sums": (ROWS_XY + "Mean,3,4.02\nGesamt,15,20.1\n", [7, 8]),
+    "sums, then a footnote": (ROWS_XY + "All,15,20.1\nSource: us,,\n", [7, 8]),
+    "a sum of the target alone": (ROWS_XY + "All,3,20.1\n", [7]),
+    "sums on top": ("All,15,20.1\n" + ROWS_XY, [2]),
+    "subtotal": (ROWS_XY.replace("d,", "part,6,9.2\nd,"), [5]),
+    "units": ("-,mg,kg\n" + ROWS_XY, [2]),
+    "footnote": (ROWS_XY + "Source: us\n", [7]),
+    "header again": (ROWS_XY.replace("d,", "id,x,y\nd,"), [5]),
+}
+
+
+@pytest.mark.parametrize(("body", "lines"), NO_OBSERVATIONS.values(), ids=NO_OBSERVATIONS)
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_a_line_that_is_no_observation_is_refused_until_it_is_listed(body, lines, kind, tmp_path):
+    path = written(tmp_path / "a.csv", "id,x,y\n" + body)
+    if kind == "xlsx":
+        rows = [[None, *line.split(",")] for line in path.read_text(encoding="utf-8").splitlines()]
+        path = workbook(tmp_path / "a.xlsx", data=rows)
+    listed = []
+    for _ in lines:
+        with pytest.raises(wb.WorkbenchError, match="skip_lines") as refusal:
+            wb.mle(LINE, wb.File(path, skip_lines=listed))
+        listed.append(int(re.search(r"skip_lines=\[(\d+)", str(refusal.value))[1]))
+    assert sorted(listed) == lines
+    fit = wb.mle(LINE, wb.File(path, skip_lines=listed))
+    assert (fit.w["x"], fit.n, fit.skipped) == (pytest.approx(SLOPE), 5, len(lines))
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        ([1, 2, 3], [2, 4, 6]),
+        ([0, 1, 2, 3], [0, 2, 4, 6]),
+        ([1, 2, 3, 4, 10], [2, 3, 5, 4, 9]),
+        (2.0 ** np.arange(12), 3.001 * 2.0 ** np.arange(12)),
+        ([1, 3, 2], [1, 3, 2]),
+    ],
+)
+def test_a_chance_sum_is_fitted_even_if_it_is_called_total(x, y, tmp_path):
+    names = ["a"] * (len(x) - 1) + ["Total" if len(x) == 5 else "a"]
+    text = pd.DataFrame({"firm": names, "x": x, "y": y}).to_csv(index=False)
+    assert slope(text, tmp_path) == pytest.approx(np.polyfit(x, y, 1)[0])
+
+
+AMBIGUOUS = {
+    "ditto marks": ('x,y,n\n1,2,a\n2,4,"\n3,7,"\n', "line 3.*`quote`", {"quote": ""}),
+    "ditto marks first": ('n,x,y\na,1,2\n",2,4\n",3,7\n', "line 3.*`quote`", {"quote": ""}),
+    "rows in a cell": ('x,y,n\n1,2,a\n2,4,"b\n9,9,c"\n3,7,d\n', "`quote`", {"quote": '"'}),
+    "struck out": ("n,x,y\n1,1,2\n2,2,4\n#3,3,999\n4,3,7\n", "Line 4.*`comment`", {"comment": "#"}),
+    "a # in a name": ("n,x,y\n1,1,2\n2,2,4\n#3,3,7\n", "Line 4.*`comment`", {"comment": ""}),
+    "no header": ("1.0,2\n2,4\n3,7\n", "no column names.*`names`", {"names": ["x", "y"]}),
+    "prose": (
+        "# y against x\n1  0  2\n2  0  4\n3  1  7\n",
+        "comment.*`names`",
+        {"names": ["x", "z", "y"]},
+    ),
+    "notes": ("# y x\n# (mg) (kg)\n1  2\n2  4\n3  7\n", "comment.*`names`", {"names": ["x", "y"]}),
+    "long prose": ("# Effect y at dose x\n1  2\n2  4\n3  7\n", "`names`", {"names": ["x", "y"]}),
+    "a name short": (
+        "x,y\n1.0,2,5\n2,4,5\n3,7,5\n",
+        "first or the last",
+        {"names": ["x", "y", "z"], "header": 0},
+    ),
+    "colons": ("x:y\n1:2\n2:4\n3:7\n", "no column", {"separator": ":"}),
+    "far down": (
+        "note\n" * 150 + "x,y\n1,2\n2,4\n3,7\n",
+        "first 101 rows.*`header`",
+        {"header": 150},
+    ),
+    "an old table on top": ("x,y\n5,5\nx,y\n1,2\n2,4\n3,7\n", "line 3", {"header": 2}),
+    "EBCDIC": ("x,y\n1,2\n2,4\n3,7\n".encode("cp500"), r"a\.csv", {"encoding": "cp500"}),
+}
+
+
+@pytest.mark.parametrize(("text", "cause", "options"), AMBIGUOUS.values(), ids=AMBIGUOUS)
+def test_an_ambiguous_file_is_refused_and_its_option_reads_it(text, cause, options, tmp_path):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        slope(text, tmp_path)
+    assert slope(text, tmp_path, **options) == pytest.approx(2.5)
+
+
+def test_real_rows_that_add_up_can_be_fitted(tmp_path):
+    text = "x,y\n1,1\n2,2\n3,4\n6,7\n"
+    with pytest.raises(wb.WorkbenchError, match="totals=False"):
+        slope(text, tmp_path)
+    assert slope(text, tmp_path, totals=False) == pytest.approx(
+        np.polyfit([1, 2, 3, 6], [1, 2, 4, 7], 1)[0]
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"delimiter": ","}, {"fmt": "%8.3f"}, {"footer": "end"}], ids=str
+)
+def test_numpys_savetxt_gives_the_clean_fit(options, tmp_path):
+    header = options.get("delimiter", " ").join("xyz")
+    np.savetxt(tmp_path / "a.txt", [[1, 2, 5], [2, 4, 0], [3, 7, 1]], header=header, **options)
+    assert_allclose(wb.mle(LINE, tmp_path / "a.txt").w, [-2 / 3, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "note"), [("cp1252", "é"), ("utf-16", "한국어"), ("utf-8", "한국어")]
+)
+def test_a_late_accent_in_an_unused_column_does_no_harm(encoding, note, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1001)
+    early = "a" if encoding == "cp1252" else note
+    text = (
+        "x,y,n\n" + f"1,2,{early}\n2,4,{early}\n3,7,{early}\n" * 500 + f"1,2,a\n2,4,a\n3,7,{note}\n"
+    )
+    assert slope(text.encode(encoding), tmp_path) == pytest.approx(2.5)
+    if encoding == "cp1252":
+        with pytest.raises(wb.WorkbenchError, match=r"line 1504.*`encoding`"):
+            slope(text.encode(encoding), tmp_path, wb.Spec("y ~ x + n"))
+
+
+def test_the_result_says_how_the_file_was_read(tmp_path):
+    text = "Towns\n\ny;g\n1,5;Kraków\n\n# later\n2,5;Łódź\n3,5;Łódź\n1;Kraków\n"
+    path = written(tmp_path / "a.csv", text.encode("cp1250"))
+    assert "Windows-1252" in repr(wb.mle(wb.Spec("y ~ g"), path))
+    wb.compare(wb.Spec("y ~ g"), wb.File(path, encoding="cp1250"), seed=0).save(tmp_path / "a.nc")
+    result = wb.load(tmp_path / "a.nc")
+    assert result.mle.w.index[1] == "g[T.Łódź]"
+    assert result.mle.reading == (
+        "Read a.csv as cp1250 text, separated by semicolons, with decimal commas. "
+        "Skipped 2 lines above the header, 1 empty line and 1 comment line."
+    )
+    result.to_html(tmp_path / "a.html")
+    assert result.mle.reading in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_a_row_of_error_cells_is_missing(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[*ROWS, ["#DIV/0!", "#REF!", "#N/A", "#VALUE!"]])
+    with pytest.raises(wb.WorkbenchError, match=r"missing at row 7.*line 9"):
+        wb.mle(SPEC, path)
+    assert wb.mle(replace(SPEC, missing="drop"), path).dropped == 1
+
+
+def test_true_numbers_and_text_with_decimal_commas_share_a_sheet(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["x", "y"], [1.125, 2], ["2,25", 4], [3.375, 7]])
+    assert wb.mle(LINE, path).w["x"] == pytest.approx(2.5 / 1.125)
+
+
+def test_other_workbooks_and_feather_give_the_clean_fit(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for (i, j), cell in np.ndenumerate(np.array(ROWS, dtype=object)):
+        sheet.write(i, j, cell)
+    book.save(tmp_path / "a.xls")
+    TABLE.to_excel(tmp_path / "a.ods", index=False)
+    TABLE.to_feather(tmp_path / "a.feather")
+    written(tmp_path / "really text.xls", CSV)
+    for path in tmp_path.iterdir():
+        assert_allclose(wb.mle(SPEC, path).w, EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("name", "writer", "cause"),
+    [
+        ("a.dta", "to_stata", "Stata"),
+        ("a.zip", "to_csv", "zip"),
+        ("a.pkl", "to_pickle", "pickle"),
+        ("a.json", "to_json", "JSON"),
+    ],
+)
+def test_other_formats_are_refused_by_name(name, writer, cause, tmp_path):
+    getattr(TABLE[["cost", "t"]], writer)(tmp_path / name)
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.mle(SPEC, tmp_path / name)
+
+
+def test_a_saved_index_is_no_input_unless_it_is_named(tmp_path):
+    dd.from_pandas(TABLE[["durée", "t"]], npartitions=2).to_parquet(tmp_path / "dask")
+    TABLE[["durée", "cost", "t"]].set_index("cost").to_parquet(tmp_path / "a.parquet")
+    for path in (tmp_path / "dask", tmp_path / "a.parquet"):
+        assert list(wb.mle(wb.Spec("t ~ ."), path).w.index) == ["Intercept", "durée"]
+        assert len(wb.mle(wb.Spec(wb.basis.Polynomial(3)), path).w) == 4
+    assert "cost" in wb.mle(wb.Spec("t ~ cost"), tmp_path / "a.parquet").w
+
+
+def test_a_folder_is_read_as_pyarrow_reads_it(tmp_path):
+    TABLE.to_parquet(tmp_path, partition_cols=["season"], basename_template="{i}.pq", index=False)
+    (tmp_path / "_temporary").mkdir()
+    TABLE.to_parquet(tmp_path / "_temporary" / "0.pq")
+    for path in (tmp_path, tmp_path / "*" / "*.pq"):
+        fit = wb.mle(wb.Spec("t ~ ."), path)
+        assert fit.n == 7
+        assert_allclose(fit.w, EXPECTED)
+
+
+def test_a_period_in_parquet_is_refused(tmp_path):
+    TABLE.assign(month=pd.period_range("2020", periods=7, freq="M")).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    with pytest.raises(wb.WorkbenchError, match="`month` holds dates"):
+        wb.mle(wb.Spec("t ~ month"), tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_brackets_in_an_absent_name_match_no_other_file(kind, tmp_path):
+    written(tmp_path / "d1.csv", CSV)
+    with pytest.raises(wb.WorkbenchError, match="no file"):
+        wb.mle(SPEC, kind(tmp_path / "d[1].csv"))
+    assert wb.mle(SPEC, str(tmp_path / "d[0-9].csv")).n == 7

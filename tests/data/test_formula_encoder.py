@@ -1,7 +1,10 @@
 import formulaic
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import workbench as wb
@@ -116,3 +119,95 @@ def test_too_many_levels_are_refused(formula):
     i = np.arange(5000)
     with pytest.raises(wb.WorkbenchError, match="limit of 2,000"):
         wb.mle(wb.Spec(formula), {"a": i, "b": i % 1000, "c": i % 999, "t": i})
+
+
+@pytest.mark.parametrize("bounds", ["", ", lower_bound=1, upper_bound=3"])
+def test_knots_may_come_in_any_order(bounds):
+    expected = smf.ols(f"t ~ bs(x, knots=[1.5, 2, 2.5]{bounds})", DATA).fit()
+    assert wb.mle(wb.Spec(f"bs(x, knots=[2, 1.5, 2.5]{bounds})"), DATA).rss == pytest.approx(
+        expected.ssr
+    )
+    with pytest.raises(wb.WorkbenchError, match="outside its bounds"):
+        wb.mle(wb.Spec(f"bs(x, knots=[2, 7]{bounds})"), DATA)
+
+
+@pytest.mark.parametrize("formula", ["z - x", "log(x) - z + k", "z - ."])
+def test_a_minus_for_the_tilde_is_refused(formula):
+    with pytest.raises(wb.WorkbenchError, match="no `~`"):
+        wb.Spec(formula)
+
+
+@pytest.mark.parametrize("formula", ["C(q)", "C(ceil(z))"])
+def test_minus_zero_is_zero(formula):
+    terms = wb.design_matrix(wb.Spec(f"0 + {formula}"), DATA.assign(q=DATA["z"].round())).columns
+    assert [term for term in terms if "0]" in term] == [f"{formula}[0]"]
+
+
+@pytest.mark.parametrize("kind", ["polars", "arrow", "parquet"])
+def test_a_categorical_without_an_order_has_one_baseline_in_any_row_order(kind, tmp_path):
+    for rows in (DATA.sort_values("g"), DATA.sort_values("g", ascending=False)):
+        table = pl.DataFrame(
+            {"t": rows["t"].tolist(), "g": pl.Series(rows["g"].tolist(), dtype=pl.Categorical)}
+        )
+        table.write_parquet(tmp_path / "a.parquet")
+        data = {"polars": table, "arrow": table.to_arrow(), "parquet": tmp_path / "a.parquet"}[kind]
+        assert list(wb.mle(wb.Spec("g"), data).w.index) == ["Intercept", "g[T.v]", "g[T.w]"]
+
+
+def test_pandas_order_of_levels_survives_arrow_and_parquet(tmp_path):
+    DATA.to_parquet(tmp_path / "a.parquet")
+    for data in (pa.table(DATA), tmp_path / "a.parquet"):
+        assert wb.mle(wb.Spec("h"), data).w.index[1] == "h[T.high]"
+
+
+@pytest.mark.parametrize(
+    ("formula", "rows"),
+    [
+        ("cr(x, df=4)", "x > 0"),
+        ("g*h", "g != 'v' or h == 'low'"),
+        ("g*h", "g != 'u' or h == 'high'"),
+    ],
+)
+def test_the_advice_on_a_singular_formula_works(formula, rows):
+    with pytest.raises(wb.WorkbenchError, match="Write `") as refusal:
+        wb.mle(wb.Spec(formula), DATA.query(rows))
+    advised = str(refusal.value).partition("Write `")[2].partition("`")[0]
+    assert wb.mle(wb.Spec(advised), DATA.query(rows)).se.notna().all()
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("a", "b", "."),
+        ("a", "b", "?"),
+        ("a", "b", "#DIV/0!"),
+        ("5kg", "10kg"),
+        ("500g", "2kg"),
+        ("1 month", "5 months"),
+        ("₹5", "₹10"),
+        ("5₽", "7₽"),
+        ("5m", "7m"),
+    ],
+    ids=" ".join,
+)
+def test_marks_and_amounts_are_no_levels_unless_they_are_listed(levels):
+    data = DATA.assign(c=np.resize(levels, 80))
+    with pytest.raises(wb.WorkbenchError, match=r"missing value|mixed with text"):
+        wb.mle(wb.Spec("c"), data)
+    assert len(wb.mle(wb.Spec(f"C(c, levels={list(levels)})"), data).w) == len(levels)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("1st", "2nd", "3rd"),
+        ("1a", "1b", "2a"),
+        ("+", "-"),
+        ("none", "some"),
+        ("Q1", "Q2"),
+        ("18-25", "26-35"),
+    ],
+    ids=" ".join,
+)
+def test_short_codes_are_levels(levels):
+    assert len(wb.mle(wb.Spec("c"), DATA.assign(c=np.resize(levels, 80))).w) == len(levels)

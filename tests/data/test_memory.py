@@ -83,3 +83,15 @@ def test_a_masked_value_is_missing():
 def test_bad_data_is_refused(data, cause):
     with pytest.raises(wb.WorkbenchError, match=cause):
         wb.mle(LINE, data)
+
+
+def test_unusual_types_are_read_or_passed_over():
+    huge = pl.DataFrame(COLUMNS).with_columns(id=pl.col("x").cast(pl.Int128))
+    swapped = {"x": np.array(COLUMNS["x"], ">f8"), "g": np.array([1, 0, 1, 0, 0, 1], ">i4")}
+    for data in (
+        huge,
+        huge.with_columns(x="id"),
+        COLUMNS | swapped,
+        pd.DataFrame(COLUMNS | swapped),
+    ):
+        assert_allclose(wb.mle(wb.Spec("t ~ x + C(g)"), data).w, EXPECTED)

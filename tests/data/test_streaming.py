@@ -1,5 +1,8 @@
 """Files and partitions give the answer that memory gives."""
 
+import itertools
+
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ from numpy.testing import assert_allclose
 import workbench as wb
 from workbench import limits
 from workbench.data import rows
+from workbench.linalg import sums
 
 N = 150_000
 SPEC = wb.Spec("t ~ center(x) + scale(z) + g")
@@ -88,3 +92,26 @@ def test_a_transform_that_needs_a_whole_column_is_refused_by_name(table, tmp_pat
             wb.mle(spline, data)
     stated = wb.Spec("t ~ bs(z, knots=[0], lower_bound=-6, upper_bound=6)")
     assert_allclose(wb.mle(stated, frame).w, wb.mle(stated, table).w)
+
+
+def test_a_file_replaced_between_passes_is_refused(table, tmp_path, monkeypatch):
+    path, right = tmp_path / "a.csv", sums.gram
+    table[:1000].to_csv(path)
+
+    def replace_and_sum(design):
+        table[1000:2000].to_csv(path)
+        return right(design)
+
+    monkeypatch.setattr(sums, "gram", replace_and_sum)
+    with pytest.raises(wb.WorkbenchError, match="changed while it was read"):
+        wb.mle(wb.Spec("t ~ center(x)"), path)
+
+
+def test_partitions_that_change_between_passes_are_refused(table):
+    sizes = itertools.count(100)
+    frame = dd.from_pandas(table, npartitions=1).map_partitions(lambda part: part[: next(sizes)])
+    with (
+        dask.config.set(scheduler="synchronous"),
+        pytest.raises(wb.WorkbenchError, match="changed"),
+    ):
+        wb.mle(wb.Spec("t ~ center(x)"), frame)

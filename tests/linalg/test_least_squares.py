@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from tests import oracles
-from workbench.data import design, memory
+from workbench.data import design
+from workbench.data.sources import memory
 from workbench.linalg.compensated import SlicedMatrix
 
 seeds = st.integers(0, 2**32)

@@ -71,14 +71,17 @@ class Conditional:
         volume = np.sum(_LOG_2PI - np.log(self.moments(u)[1]), axis=-1) / 2 + self.axes.log_det
         return np.asarray(self.log_peak(u) + volume)
 
-    def pivot(self, w: Array, u: Array) -> Array:
-        """(w − m_N)ᵀS_N⁻¹(w − m_N), which is χ² with M degrees of freedom under any prior."""
-        mean, precision = self.moments(u)
+    def coordinates(self, w: Array) -> Array:
+        """d, for weights along the last axis."""
         # Rows of B are scaled first, so that pivoting does not depend on the weights' units.
         scale = np.linalg.norm(self.B, axis=1)
         offsets = ((w - self.centre) / scale).reshape(-1, len(scale))
-        d = np.linalg.solve(self.B / scale[:, None], offsets.T).T.reshape(w.shape)
-        return np.asarray(np.sum(precision * (d - mean) ** 2, axis=-1))
+        return np.linalg.solve(self.B / scale[:, None], offsets.T).T.reshape(w.shape)
+
+    def whitened(self, w: Array, u: Array) -> Array:
+        """Independent standard normals under any prior. Their squares sum to the χ² pivot."""
+        mean, precision = self.moments(u)
+        return np.asarray((self.coordinates(w) - mean) * np.sqrt(precision))
 
 
 def condition(fit: LeastSquares, mean: Array, sd: Array, u0: float) -> Conditional:

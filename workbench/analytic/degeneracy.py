@@ -7,7 +7,7 @@ from workbench import limits
 from workbench.arrays import Array
 from workbench.errors import counted, quoted
 from workbench.linalg.least_squares import SINGULAR, LeastSquares
-from workbench.model.basis.base import INTERCEPT
+from workbench.spelling import INTERCEPT, factors_of
 
 
 def why_not_unique(R: Array, n: int, rank: int, terms: tuple[str, ...]) -> str:
@@ -19,27 +19,57 @@ def why_not_unique(R: Array, n: int, rank: int, terms: tuple[str, ...]) -> str:
         )
     norms, ranks = np.linalg.norm(R, axis=0), f"Φ has rank {rank} of {len(terms)}"
     if (empty := norms < 1 / limits.MAGNITUDE).any():
-        names = quoted(np.array(terms)[empty])
+        names = np.array(terms)[empty].tolist()
+        advice = _advice(names[:1], "Drop it or rescale it")
         return (
-            f"{ranks}: {names} is zero in every row, or under {1 / limits.MAGNITUDE:g}, so the "
-            "rows say nothing about its weight. Drop it or rescale it"
+            f"{ranks}: {quoted(names)} is zero in every row, or under {1 / limits.MAGNITUDE:g}, "
+            f"so the rows say nothing about its weight. {advice}"
         )
     # The diagonal is each column's distance from the span of those before it.
     distance = np.abs(R.diagonal()) / norms
     j = int(np.argmax(distance <= max(distance.min(), 1 / SINGULAR)))
     shares = solve_triangular(R[:j, :j] / norms[:j], R[:j, j] / norms[j])
     (others,) = np.nonzero(np.abs(shares) > 1e-7 * np.abs(shares).max())
+    involved = [terms[j], *(terms[i] for i in others)]
     if len(others) > 1:
+        usual = "Drop one (if they are powers of an input far from zero, centre that input)"
         return (
             f"{ranks}: `{terms[j]}` is, to rounding, a linear combination of "
             f"{quoted(terms[i] for i in others)}, so their weights cannot be told apart. "
-            "Drop one (if they are powers of an input far from zero, centre that input)"
+            f"{_advice(involved, usual)}"
         )
     i = others[0]
     relation = f"is {shares[i] * norms[j] / norms[i]:.6g} × `{terms[i]}`"
     if terms[i] == INTERCEPT:
         relation = f"is constant, like `{INTERCEPT}`"
-    return f"{ranks}: `{terms[j]}` {relation}, so their weights cannot be told apart. Drop one"
+    advice = _advice(involved, "Drop one")
+    return f"{ranks}: `{terms[j]}` {relation}, so their weights cannot be told apart. {advice}"
+
+
+def _advice(involved: list[str], usual: str) -> str:
+    """A formula cannot drop one column of a spline or a category. The dependent term is first."""
+    factors = factors_of(involved[0])
+    several = [factor.base for factor in factors if factor.level]
+    splines = [base for base in several if base.startswith(("cr(", "bs("))]
+    if splines and len(involved) > 1 and len(factors) == 1:
+        if splines[0].startswith("cr(") and "constraints" not in splines[0]:
+            centred = f"{splines[0][:-1]}, constraints='center')"
+            return f"The columns of a natural spline add up to 1. Write `{centred}`"
+        if "include_intercept" in splines[0]:
+            return "The columns of this spline add up to 1. Leave out `include_intercept`"
+    if splines:
+        return f"Give `{splines[0]}` fewer knots, or leave out the terms that it already spans"
+    if several and len(factors) > 1:
+        apart = " + ".join(factor.base for factor in factors)
+        return (
+            f"Some levels of {quoted(several)} have no rows, or too few, for this interaction. "
+            f"Write `{apart}` without it, or merge levels"
+        )
+    if several and not all(factor.level.isdigit() for factor in factors):
+        return (
+            f"The other terms already fix `{several[0]}`. Leave it or them out, or merge its levels"
+        )
+    return usual
 
 
 def why_exact(fit: LeastSquares, terms: tuple[str, ...], target: str) -> str:

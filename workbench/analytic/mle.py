@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from workbench import limits, progress
 from workbench.analytic.degeneracy import why_not_unique
@@ -18,7 +18,10 @@ from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError
 from workbench.linalg import least_squares, sums
 from workbench.linalg.least_squares import LeastSquares
+from workbench.model.priors import Known
 from workbench.model.spec import Spec
+
+type Band = Literal["prediction", "mean", "plug-in"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,10 +38,28 @@ class MLE:
 
     @cached_property
     def se(self) -> pd.Series:
-        """The classical standard errors, which estimate the noise with N − M."""
-        spare = self.n - len(self.fit.w)
-        variance = self.rss / spare if spare > 0 else math.nan
-        return self.model.by_term(math.sqrt(variance) * np.linalg.norm(self.fit.B, axis=1), "se")
+        """The classical standard errors. Unless the noise is known, they estimate it with N − M."""
+        return self.model.by_term(self._classical_sigma * np.linalg.norm(self.fit.B, axis=1), "se")
+
+    @property
+    def noise_is_known(self) -> bool:
+        """Whether the spec states β, so that only w is estimated."""
+        return isinstance(self.model.spec.noise_prior, Known)
+
+    @property
+    def exists(self) -> bool:
+        """Whether the likelihood has one finite maximum."""
+        return self.fit.is_unique and math.isfinite(self.beta)
+
+    @property
+    def _spare_rows(self) -> int:
+        return self.n - len(self.fit.w)
+
+    @property
+    def _classical_sigma(self) -> float:
+        if self.noise_is_known:
+            return self.sigma
+        return math.sqrt(self.rss / self._spare_rows) if self._spare_rows > 0 else math.nan
 
     @property
     def n(self) -> int:
@@ -49,6 +70,16 @@ class MLE:
     def dropped(self) -> int:
         """The number of incomplete rows left out."""
         return self.model.dropped
+
+    @property
+    def skipped(self) -> int:
+        """The lines under a file's header that were no rows: empty, comments or listed."""
+        return self.model.reading.skipped
+
+    @property
+    def reading(self) -> str:
+        """How the file was read, and what was skipped. Empty for a table in memory."""
+        return self.model.reading.text
 
     @property
     def rss(self) -> float:
@@ -67,28 +98,48 @@ class MLE:
 
     @property
     def beta(self) -> float:
-        """β_ML = N/RSS (Bishop 3.21). It is infinite for an exact fit."""
+        """β_ML = N/RSS (Bishop 3.21), which is infinite for an exact fit; or the known β."""
+        if isinstance(prior := self.model.spec.noise_prior, Known):
+            return prior.beta
         return self.n / self.rss if self.rss else math.inf
 
     @property
     def sigma(self) -> float:
-        """σ_ML = β_ML^-½, which equals the RMSE."""
-        return self.rmse
+        """β^-½, which equals the RMSE unless the noise is known."""
+        return float(self.beta**-0.5) if self.noise_is_known else self.rmse
 
     @property
     def log_likelihood(self) -> float:
         """The log-likelihood at its maximum (Bishop 3.11)."""
-        return float(gaussian_log_likelihood(self.rss, self.n, self.beta)) if self.rss else math.inf
+        if math.isinf(self.beta):
+            return math.inf
+        return float(gaussian_log_likelihood(self.rss, self.n, self.beta))
 
-    def predict(self, new: Any, prob: float = 0.95) -> pd.DataFrame:
-        """The plug-in predictive N(w_MLᵀφ(x), 1/β_ML) (Bishop 1.64): `mean`, `lower`, `upper`."""
+    def predict(self, new: Any, prob: float = 0.95, kind: Band = "prediction") -> pd.DataFrame:
+        """`mean`, `lower` and `upper` for each row of new inputs.
+
+        Args:
+            kind: `"prediction"` is the classical interval for a new target, and `"mean"` that
+                for the curve. `"plug-in"` is N(w_MLᵀφ(x), 1/β_ML) (Bishop 1.64), which takes the
+                estimates for the truth, and so covers less than it says.
+        """
         prob = limits.probability(prob)
-        return per_row(self.model.encoder, new, lambda Phi: self.band(Phi, prob))
+        limits.one_of("kind", kind, ("prediction", "mean", "plug-in"))
+        return per_row(self.model.encoder, new, lambda Phi: self.band(Phi, prob, kind))
 
-    def band(self, Phi: Array, prob: float) -> Array:
+    def band(self, Phi: Array, prob: float, kind: Band) -> Array:
         """`predict`, on rows of a design matrix."""
-        half = self.sigma * ndtri((1 + prob) / 2)
-        return np.asarray((Phi @ self.fit.w)[:, None] + [0.0, -half, half])
+        level = (1 + prob) / 2
+        if kind == "plug-in":
+            half = np.full(len(Phi), self.sigma * ndtri(level))
+        else:
+            whitened = Phi @ self.fit.B
+            leverage = np.einsum("ij,ij->i", whitened, whitened)
+            variance = leverage if kind == "mean" else 1 + leverage
+            quantile = ndtri(level) if self.noise_is_known else stdtrit(self._spare_rows, level)
+            half = quantile * self._classical_sigma * np.sqrt(variance)
+        y = Phi @ self.fit.w
+        return np.column_stack([y, y - half, y + half])
 
     def __repr__(self) -> str:
         from workbench.views import summaries
@@ -102,7 +153,7 @@ class MLE:
 
 
 def mle(spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "auto") -> MLE:
-    """Fit w_ML and β_ML. The spec's priors play no part.
+    """Fit w_ML and β_ML. The spec's priors play no part, but a `Known` noise is used.
 
     Args:
         solver: `"auto"` is accurate on any design of full rank. `"normal"` and `"pinv"` take
@@ -114,8 +165,7 @@ def mle(spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "a
     >>> fit.w.round(6).to_dict(), round(fit.beta, 6)
     ({'Intercept': 0.9, 'x': 1.4}, 20.0)
     """
-    if solver not in ("auto", "normal", "pinv"):
-        raise WorkbenchError(f'`solver` must be "auto", "normal" or "pinv", not {solver!r}.')
+    limits.one_of("solver", solver, ("auto", "normal", "pinv"))
     with progress.stage("Fitting"):
         design = bind(spec, data)
         fit = least_squares.solve(design)

@@ -1,7 +1,6 @@
 """The textbook model's log density and gradient at given points, summed over every row."""
 
 import math
-import operator
 import threading
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from workbench.arrays import Array
 from workbench.bayes import textbook
 from workbench.bayes.settings import compiling
 from workbench.data.design import Block, Design
+from workbench.linalg.sums import add_fields
 
 # Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
 COMPILE_FROM_ROWS = 10_000_000
@@ -29,30 +29,43 @@ class Evaluation(NamedTuple):
     likelihood: Array
     prior: Array  # in the coordinate in which it is stated
     log_jacobian: Array  # from that coordinate to u
+    rows: int  # how many the likelihood was summed over
+
+    def first(self, points: int) -> "Evaluation":
+        some = slice(points)
+        return Evaluation(
+            self.likelihood[some], self.prior[some], self.log_jacobian[some], self.rows
+        )
+
+
+class _Summed(NamedTuple):
+    likelihood: Array
+    rows: int
 
 
 def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     """The textbook density at the points (w[k], u[k])."""
     outline, values = textbook.describe(design.spec, design.terms)
     task = partial(_likelihood, w=w, u=u, compiled=design.rows.n >= COMPILE_FROM_ROWS)
-    likelihood = design.reduce("Auditing every row", task, operator.add)
+    likelihood, rows = design.reduce("Auditing every row", task, add_fields)
     kinds = tuple((name, np.asarray(v).dtype.name, np.ndim(v)) for name, v in values.items())
     function = _prior_function(outline, kinds)
     with _LOCK, np.errstate(all="ignore"):
         prior = np.array(
             [np.hstack(function(*p, *values.values())) for p in zip(w, u, strict=True)]
         )
-    return Evaluation(likelihood, prior[:, :-1], prior[:, -1])
+    return Evaluation(likelihood, prior[:, :-1], prior[:, -1], rows)
 
 
-def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> Array:
+def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> _Summed:
     # PyTensor wants aligned arrays, which those that Dask has sent to a worker need not be.
     Phi, t, w = (
         np.require(array, requirements=["C", "A", "W"]) for array in (block.Phi, block.t, w)
     )
     with _LOCK, np.errstate(all="ignore"):
         function = _likelihood_function(compiled)
-        return np.array([np.hstack(function(*p, Phi, t)) for p in zip(w, u, strict=True)])
+        found = [np.hstack(function(*point, Phi, t)) for point in zip(w, u, strict=True)]
+    return _Summed(np.array(found), len(t))
 
 
 @cache

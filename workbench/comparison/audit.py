@@ -1,6 +1,7 @@
 """The audit: is the density that the fast engine samples the textbook model's?"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,19 @@ MARGIN = 10
 DOUBT = 3
 
 
+class RowCounts(NamedTuple):
+    """The rows that the data hold by their own count, and those that each pass saw.
+
+    The passes share their way to the rows, so their densities cannot show a row that all lose.
+    """
+
+    held: int
+    dropped: int
+    solved: int
+    sampled: int
+    audited: int
+
+
 def audit_points(m: int) -> Array:
     """Three points (z, s) in the bulk of the posterior, none of them special."""
     z = np.random.default_rng(0).standard_normal((3, m))
@@ -45,8 +59,16 @@ def grain(fit: LeastSquares, w: Array, u: float, B: Array, slope: float = 0.0) -
     return in_residuals + float(in_gradient) / MARGIN
 
 
-def check_audit(engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSquares) -> Check:
+def check_audit(
+    engine: FastEngine, x: Array, textbook: Evaluation, fit: LeastSquares, rows: RowCounts
+) -> Check:
     """Compare values, with and without Jacobians, and gradients at the points x."""
+    if wrong := {rows.solved, rows.sampled, rows.audited} - {rows.held - rows.dropped}:
+        reason = (
+            f"The data hold {rows.held:,} rows, of which {rows.dropped:,} are incomplete, but a "
+            f"pass over them saw {min(wrong):,}."
+        )
+        return Check("audit", "disagree", reason)
     (w, u), data = engine.parameters(x), engine.stated
     # The change of variables is differentiated numerically, and owes nothing to the model's own.
     z, s, i = x[:, :-1], x[:, -1:], 1j * IMAGINARY_STEP

@@ -127,7 +127,7 @@ def compare(
         job = prepare(spec, data, engine, run)
         theirs = None if estimate is None else read_estimate(estimate, job.design.terms)
         fit = job.exact.given_beta.fit
-        if theirs and not (fit.is_unique and fit.rss):
+        if theirs and not MLE(job.exact.model, fit).exists:
             raise WorkbenchError(
                 "The likelihood has no single, finite maximum on these data, so there is nothing "
                 "to judge `estimate` against. Use more rows or fewer terms."

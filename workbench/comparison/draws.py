@@ -1,23 +1,26 @@
 """A user's own draws, read from ArviZ data and put in our order."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from workbench import limits
-from workbench.analytic.likelihood import term_order
+from workbench import labels, limits
 from workbench.arrays import Array
 from workbench.bayes.idata import labelled
-from workbench.comparison.estimate import with_intercept
+from workbench.comparison import rounding
+from workbench.comparison.estimate import in_order
 from workbench.data.fitted import Model
 from workbench.errors import WorkbenchError, nearest, quoted
 from workbench.model.priors import Known
 
-# Loose enough for draws that were kept in float32, or printed to six digits as Stan does.
+# Loose enough for a σ that was worked out from β in float32.
 _SAME_BETA = 1e-4
+_POWERS = {"beta": 1.0, "sigma": -2.0}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,25 @@ class UserDraws:
     idata: xr.DataTree
     lacks_intercept: bool
     contradiction: str
+    # How coarsely each weight, and then ln β, was rounded.
+    steps: Array
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """The draws of one scalar: a variable, or one place in it."""
+
+    variable: str
+    place: tuple[Any, ...]
+    values: Array
+    # Whether the variable holds nothing else, and whether its places are merely numbered.
+    alone: bool
+    numbered: bool
+
+    def name(self, variable: str | None = None) -> str:
+        """As ArviZ's summary lists it."""
+        variable = variable or self.variable
+        return f"{variable}[{', '.join(map(str, self.place))}]" if self.place else variable
 
 
 def read_draws(idata: Any, names: Any, model: Model) -> UserDraws:
@@ -42,24 +64,35 @@ def read_draws(idata: Any, names: Any, model: Model) -> UserDraws:
             '`names` must map "w", and "beta" or "sigma", to your variables, as in '
             f'{{"w": "coefs", "sigma": "s"}}. It is {names!r}.'
         )
-    variables = _weight_variables(names.get("w"), posterior, model.terms)
-    w, lacks_intercept = with_intercept(_weights(posterior, variables, model.terms), model.terms)
-    noise = {key: names[key] for key in ("beta", "sigma") if key in names} or {
-        key: key for key in ("beta", "sigma") if key in posterior and key not in variables.values()
-    }
+    entries, named = _weights(posterior, names.get("w"), model.terms)
+    order = labels.term_order(named, len(entries), model.terms, "the draws' `w`", optional=True)
+    w = in_order(np.stack([entry.values for entry in entries], axis=-1), order)
+
+    taken = {entry.variable for entry in entries}
+    noise = {key: names[key] for key in _POWERS if key in names}
+    noise = noise or {key: key for key in _POWERS if key in posterior and key not in taken}
     betas = {f"`{name}`": _beta(posterior, key, name) for key, name in noise.items()}
     if isinstance(prior := model.spec.noise_prior, Known):
-        betas = {"the known β": np.full(w.shape[:2], prior.beta)} | betas
+        betas = {"the known β": (np.full(w.shape[:2], prior.beta), 0.0)} | betas
     if not betas:
         raise WorkbenchError(
             'The draws have no `beta` or `sigma`. Name the noise, as in `names={"sigma": "s"}`. '
             f"Their variables are {quoted(posterior.data_vars)}."
         )
-    beta, *others = betas.values()
-    consistent = all(np.allclose(beta, b, rtol=_SAME_BETA, atol=0, equal_nan=True) for b in others)
-    contradiction = "" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ²."
-    kept = _statistics(getattr(idata, "sample_stats", xr.Dataset()), beta.shape)
-    return UserDraws(labelled(w, beta, kept, model.terms), lacks_intercept, contradiction)
+    beta, step = min(betas.values(), key=lambda found: found[1])
+    # A rounded number is relatively ten times coarser at the foot of its decade than at the top.
+    allowed = _SAME_BETA + 10 * sum(step for _, step in betas.values())
+    with np.errstate(all="ignore"):
+        consistent = not any(
+            np.any(np.abs(other / beta - 1) > allowed) for other, _ in betas.values()
+        )
+    stats = _statistics(getattr(idata, "sample_stats", xr.Dataset()), beta.shape)
+    return UserDraws(
+        idata=labelled(w, beta, stats, model.terms),
+        lacks_intercept=labels.ABSENT in order,
+        contradiction="" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ².",
+        steps=np.append(rounding.steps(w.reshape(beta.size, -1)), step),
+    )
 
 
 def _statistics(stats: Any, shape: tuple[int, ...]) -> dict[str, Array]:
@@ -77,55 +110,95 @@ def _statistics(stats: Any, shape: tuple[int, ...]) -> dict[str, Array]:
     return found
 
 
-def _weight_variables(given: Any, posterior: Any, terms: tuple[str, ...]) -> dict[str, str]:
-    """The variables that hold the weights, each under the name to match with the terms."""
+def _weights(
+    posterior: Any, given: Any, terms: tuple[str, ...]
+) -> tuple[list[_Entry], list[Any] | None]:
+    """The entries that hold the weights, and the labels to match them by."""
     if given is None:
-        as_terms = "w" not in posterior and all(term in posterior for term in terms)
-        given = terms if as_terms else "w"
+        given = _called_like_terms(posterior, terms) or "w"
     if isinstance(given, Mapping):
-        for term in set(given) - set(terms):
-            raise WorkbenchError(f"The model has no term `{term}`. {nearest(str(term), terms)}")
-        return dict(given)
-    listed = given if isinstance(given, list | tuple) else [given]
-    return {str(name): str(name) for name in listed}
-
-
-def _weights(posterior: Any, variables: dict[str, str], terms: tuple[str, ...]) -> Array:
-    parts, labels = [], []
-    for label, name in variables.items():
-        variable = _variable(posterior, name)
-        parts.append(_values(variable))
-        if variable.ndim == 3:
-            labels += variable[variable.dims[2]].values.tolist()
-        else:
-            labels += [label] * parts[-1].shape[2]
-    if not parts:
+        found = {str(term): _entries(posterior, name) for term, name in given.items()}
+        entries = [entry for some in found.values() for entry in some]
+        named = [
+            term if len(some) == 1 else e.name(term) for term, some in found.items() for e in some
+        ]
+    else:
+        listed = given if isinstance(given, list | tuple) else [given]
+        entries = [entry for name in listed for entry in _entries(posterior, name)]
+        named = []
+    if not entries:
         raise WorkbenchError('`names["w"]` is empty. Name the variables that hold the weights.')
-    return np.concatenate(parts, axis=2)[..., term_order(labels, terms)]
+    return entries, named or _own_labels(entries, terms)
 
 
-def _beta(posterior: Any, key: str, name: str) -> Array:
-    values = _values(_variable(posterior, name))
-    if values.shape[2] != 1:
+def _called_like_terms(posterior: Any, terms: tuple[str, ...]) -> list[str]:
+    """The variables that bear the terms' names, as Bambi's do."""
+    names = [str(name) for name in posterior.data_vars]
+    known = labels.among_terms(names, terms)
+    if "w" in names and ("w" not in known or (posterior["w"].ndim > 2 and len(known) == 1)):
+        return []
+    return known
+
+
+def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | None:
+    """The labels that the entries carry. Those without any take the terms that are left."""
+    termlike = labels.among_terms(list({entry.variable: None for entry in entries}), terms)
+    single = len({entry.variable for entry in entries}) == 1
+    if single and len(entries[0].place) == 1 and not (termlike and len(entries) < len(terms)):
+        return [entry.place[0] for entry in entries]
+    found: list[str | None] = []
+    for entry in entries:
+        if entry.variable in termlike:
+            found.append(
+                entry.variable if entry.alone and entry.variable in terms else entry.name()
+            )
+        else:
+            found.append(None if entry.numbered else ", ".join(map(str, entry.place)))
+    return labels.completed(found, terms)
+
+
+def _beta(posterior: Any, key: str, name: str) -> tuple[Array, float]:
+    """The draws of β, and the step to which ln β was rounded."""
+    entries = _entries(posterior, name)
+    if len(entries) != 1:
         raise WorkbenchError(
-            f"`{name}` holds {values.shape[2]} values a draw, so it is not the noise. If it holds "
+            f"`{name}` holds {len(entries)} values a draw, so it is not the noise. If it holds "
             f'the weights, say so with `names={{"w": "{name}"}}`.'
         )
-    positive = np.where(values[..., 0] > 0, values[..., 0], np.nan)
+    values = entries[0].values
+    step = rounding.steps(values.reshape(-1, 1)).item() if np.ptp(values) else 0.0
+    if not values.all():  # rounded to nothing
+        step = math.inf
     with np.errstate(all="ignore"):
-        return positive if key == "beta" else positive**-2.0
+        in_log_beta = step and abs(_POWERS[key]) * step / np.abs(np.median(values))
+        return np.where(values > 0, values, np.nan) ** _POWERS[key], float(in_log_beta)
 
 
-def _variable(posterior: Any, name: str) -> xr.DataArray:
-    if not isinstance(name, str) or name not in posterior.data_vars:
+def _entries(posterior: Any, name: Any) -> list[_Entry]:
+    """Those of a variable, or the one that a name such as `b[wt]` picks from it."""
+    whole = (
+        name if not isinstance(name, str) or name in posterior.data_vars else name.partition("[")[0]
+    )
+    if not isinstance(whole, str) or whole not in posterior.data_vars:
         hint = nearest(str(name), map(str, posterior.data_vars))
         raise WorkbenchError(f"The draws have no variable `{name}`. {hint} Map it with `names`.")
-    variable: xr.DataArray = posterior[name]
+    variable: xr.DataArray = posterior[whole]
     if not {"chain", "draw"} <= set(variable.dims) or not variable.size:
         raise WorkbenchError(f"`{name}` must have draws, along the dimensions `chain` and `draw`.")
     limits.whole(f"the size of {name}", variable.size, 1, limits.DRAWN_VALUES)
-    return variable.transpose("chain", "draw", ...)
-
-
-def _values(variable: xr.DataArray) -> Array:
-    return np.array(variable, dtype=float).reshape(*variable.shape[:2], -1)
+    variable = variable.transpose("chain", "draw", ...)
+    coords = [variable[dim].values.tolist() for dim in variable.dims[2:]]
+    numbered = all(map(labels.are_positions, coords))
+    places = list(product(*coords))
+    values = np.array(variable, dtype=float).reshape(*variable.shape[:2], -1)
+    entries = [
+        _Entry(whole, place, values[..., k], len(places) == 1, numbered)
+        for k, place in enumerate(places)
+    ]
+    if numbered:
+        entries.sort(key=lambda entry: entry.place)
+    picked = [entry for entry in entries if name in (whole, entry.name())]
+    if not picked:
+        hint = nearest(name, [entry.name() for entry in entries])
+        raise WorkbenchError(f"The draws have no `{name}`. {hint}")
+    return picked

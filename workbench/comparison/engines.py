@@ -73,8 +73,7 @@ class Job:
 
 def prepare(spec: Spec, data: Any, engine: str, run: Run | None = None) -> Job:
     """Solve the analytic side, which refuses bad input before anything compiles."""
-    if engine != "fast" and engine != "textbook":
-        raise WorkbenchError(f'`engine` must be "fast" or "textbook", not {engine!r}.')
+    limits.one_of("engine", engine, ("fast", "textbook"))
     design = bind(spec, data)
     if run and run.draws > (most := _most_draws(run.chains, len(design.terms))):
         raise WorkbenchError(

@@ -7,19 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from workbench.analytic.likelihood import as_weights, wrong_count
+from workbench import labels
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.basis.base import INTERCEPT
 
 
 @dataclass(frozen=True)
 class Estimate:
     """Either part may be absent. Where the intercept was left out, `w` holds 0 for it."""
 
-    w: Array | None = None
-    beta: float | None = None
-    lacks_intercept: bool = False
+    w: Array | None
+    lacks_intercept: bool
+    # The number that was given for the noise, which is β to this power.
+    noise: float | None
+    power: float
+
+    @property
+    def beta(self) -> float | None:
+        if self.noise is None or self.power == 1:
+            return self.noise
+        return 1 / self.noise / self.noise if self.noise > 0 else math.nan
 
     def values(self, m: int) -> Array:
         """In the order of `Model.parameters`, with NaN for what is absent."""
@@ -36,23 +43,19 @@ def read_estimate(estimate: Any, terms: tuple[str, ...]) -> Estimate:
     given = {key: value for key, value in estimate.items() if value is not None}
     if not given or not (set(given) <= {"w", "beta"} or set(given) <= {"w", "sigma"}):
         raise WorkbenchError(f"{usage}. It has {quoted(given) or 'nothing'}.")
-    beta = _number("beta", given["beta"]) if "beta" in given else None
-    if "sigma" in given:
-        sigma = _number("sigma", given["sigma"])
-        beta = 1 / sigma / sigma if sigma > 0 else math.nan
+    key = "sigma" if "sigma" in given else "beta"
+    noise = _number(key, given[key]) if key in given else None
+    power = -0.5 if key == "sigma" else 1.0
     if "w" not in given:
-        return Estimate(None, beta)
-    w, lacks_intercept = with_intercept(as_weights(given["w"], terms), terms)
-    return Estimate(w, beta, lacks_intercept)
+        return Estimate(None, False, noise, power)
+    names, values = labels.unpack(given["w"], "`w`")
+    order = labels.term_order(names, values.size, terms, "`w`", optional=True)
+    return Estimate(in_order(values.reshape(-1), order), labels.ABSENT in order, noise, power)
 
 
-def with_intercept(w: Array, terms: tuple[str, ...]) -> tuple[Array, bool]:
-    """Weights along the last axis, with a zero put first if only the intercept can be missing."""
-    if w.shape[-1] == len(terms):
-        return w, False
-    if w.shape[-1] == len(terms) - 1 > 0 and terms[0] == INTERCEPT:
-        return np.insert(w, 0, 0.0, axis=-1), True
-    raise wrong_count(w.shape[-1], terms)
+def in_order(w: Array, order: Array) -> Array:
+    """Weights along the last axis, in the terms' order, with zero for one that is absent."""
+    return np.where(order == labels.ABSENT, 0.0, w[..., order])
 
 
 def _number(name: str, value: Any) -> float:

@@ -17,7 +17,6 @@ from workbench.bayes import textbook_density
 from workbench.bayes.fast_engine import LEAST_PEAK_MASS
 from workbench.bayes.idata import unlabelled
 from workbench.bayes.run import Run
-from workbench.bayes.textbook_density import Evaluation
 from workbench.comparison import audit, points, slips
 from workbench.comparison.calibration import calibrate
 from workbench.comparison.convergence import Diagnostics, check_convergence, diagnose
@@ -85,16 +84,23 @@ def _check_rows(job: Job, estimate: Estimate | None, tolerance: float) -> tuple[
     fit, model = job.exact.given_beta.fit, job.exact.model
     mle, x = MLE(model, fit), audit.audit_points(len(fit.w))
     w, u = job.fast.parameters(x)
-    optima = [fit.w] if fit.is_unique and fit.rss else []
+    optima = [fit.w] if mle.exists else []
     if estimate and estimate.w is not None:
         optima.append(estimate.w)
     u = np.append(u, [math.log(mle.beta) for _ in optima])
     found = textbook_density.evaluate(job.design, np.vstack([w, *optima]), u)
-    audit_check = audit.check_audit(job.fast, x, Evaluation(*(f[: len(x)] for f in found)), fit)
+    counts = audit.RowCounts(
+        held=job.design.rows.source.count(),
+        dropped=model.dropped,
+        solved=fit.n,
+        sampled=job.fast.stated.n,
+        audited=found.rows,
+    )
+    audit_check = audit.check_audit(job.fast, x, found.first(len(x)), fit, counts)
     if not fit.is_unique:
         reason = f"The MLE is not unique: Φ has rank {fit.rank} of {len(fit.w)}."
         return audit_check, Check("optimum", "skipped", reason)
-    if not fit.rss:
+    if not mle.exists:
         reason = f"{why_exact(fit, model.terms, model.encoder.target)}. β_ML is not finite."
         return audit_check, Check("optimum", "skipped", reason)
     optimum = points.check_optimum(mle, found.likelihood[len(x)])
@@ -113,6 +119,8 @@ def _heights(design: Design, at: list[Point]) -> Array:
 def _advice(job: Job, diagnostics: Diagnostics, theirs: UserDraws | None) -> str:
     if sum(peak.mass >= LEAST_PEAK_MASS for peak in job.exact.noise.peaks()) > 1:
         return "The prior conflicts with the data: β has two modes, which NUTS seldom crosses."
+    if theirs is not None and np.any(theirs.steps[:-1] > job.exact.scale[:-2]):
+        return "The draws are rounded to steps of over one posterior sd. Keep more digits."
     if theirs is None and job.name == "textbook":
         return 'NUTS struggles with correlated raw weights; `engine="fast"` decorrelates them.'
     return "Draw more." if diagnostics.may_improve and not diagnostics.divergences else ""
@@ -127,14 +135,14 @@ def _check_posterior(
     if theirs and theirs.contradiction:
         return Check("posterior", "disagree", theirs.contradiction)
     if theirs and theirs.lacks_intercept:
-        reason = f"The draws are one weight short. {slips.in_short_draws(w, exact)}"
-        return Check("posterior", "disagree", reason)
-    found = calibrate(w, beta, exact, diagnostics.least_ess)
-    if found.fits:
-        return Check("posterior", "agree", found.reason)
+        slip = slips.in_short_draws(w, exact, diagnostics.least_ess)
+        return Check("posterior", "disagree", f"The draws have no `Intercept`. {slip}".strip())
+    found = calibrate(w, beta, exact, diagnostics.least_ess, theirs.steps if theirs else None)
+    if found.outcome != "disagree":
+        return Check("posterior", found.outcome, found.reason)
 
     def fits(w: Array, beta: Array, exact: ExactPosterior) -> bool:
-        return calibrate(w, beta, exact, diagnostics.least_ess).fits
+        return calibrate(w, beta, exact, diagnostics.least_ess).outcome == "agree"
 
     with np.errstate(all="ignore"):
         slip = slips.in_draws(w, beta, exact, fits)

@@ -1,4 +1,4 @@
-"""Name the usual slips, where one of them explains a disagreement."""
+"""Name a usual slip, but only where making it reproduces the user's numbers."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -6,17 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import ndtr
 
+from workbench import limits
+from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior, posterior_of
 from workbench.arrays import Array
 from workbench.comparison.estimate import Estimate
+from workbench.comparison.rounding import LEAST_DIGITS, rounds_to
 from workbench.errors import WorkbenchError, quoted
 from workbench.linalg.least_squares import LeastSquares
-from workbench.model.basis.base import INTERCEPT
 from workbench.model.priors import SYMBOLS, Flat
+from workbench.spelling import INTERCEPT
 
 _NO_INTERCEPT = "The intercept is missing: these are the weights of a fit without one."
 _LEFT_OUT = "The intercept is missing: the other weights are right, so put it first."
+# Four Monte Carlo errors of a median, each 1.25 times that of a mean.
+_MEDIAN_ERRORS = 5
 # The power that turns what was read as β into the real β.
 _MISREADINGS = {
     1.0: "",
@@ -27,55 +33,78 @@ _MISREADINGS = {
 }
 
 
-def in_weights(estimate: Estimate, exact: ExactPosterior, sd: Array, tolerance: float) -> str:
-    """What explains a wrong w, or nothing."""
-    w, fit, terms = np.asarray(estimate.w), exact.given_beta.fit, exact.model.terms
-    near = max(tolerance, 0.01)  # a slip is often printed to fewer digits
+def in_weights(w: Array, exact: ExactPosterior, allowed: Array) -> str:
+    """The slip that gives these weights, each to its last digit or to within `allowed`."""
+    fit, terms = exact.given_beta.fit, exact.model.terms
 
-    def close(a: Array, b: Array, start: int = 0) -> bool:
-        return bool(np.all(np.abs(a - b)[start:] <= near * sd[start:]))
+    def gives(made: Array, given: Array = w) -> bool:
+        return bool(np.all((np.abs(given - made) <= allowed) | rounds_to(made, given)))
 
     if terms[0] == INTERCEPT and len(terms) > 1:
-        if close(w, _without_intercept(fit)):
-            return _NO_INTERCEPT
-        if w[0] == 0 and close(w, fit.w, start=1):
+        if gives(np.append(0.0, fit.w[1:])):
             return _LEFT_OUT
-    if estimate.lacks_intercept:
-        return "You gave one weight too few, so the intercept was taken to be missing."
-    order = _best_order(w, fit.w, sd)
-    if _is_shuffled(order) and close(w[order], fit.w):
+        if gives(_without_intercept(fit)):
+            return _NO_INTERCEPT
+    order = _best_order(w, fit.w, allowed)
+    if _is_shuffled(order) and gives(fit.w, w[order]):
         return _another_order(order, terms)
-    if exact.model.spec.w_prior and exact.mode and close(w, exact.mode.w.to_numpy()):
+    if exact.model.spec.w_prior and exact.mode and gives(exact.mode.w.to_numpy()):
         return "These weights are the MAP under the prior, not the MLE."
-    if fit.rss_at(w) < fit.rss_at(np.zeros_like(w)):
-        return "The likelihood's gradient is not zero there, as when an optimiser is stopped early."
+    to_decimals = (np.array_equal(fit.w.round(decimals), w) for decimals in range(16))
+    if w.any() and (any(to_decimals) or rounds_to(fit.w, w, least_digits=1).all()):
+        return f"They are the right weights, rounded to under {LEAST_DIGITS} significant digits."
     return ""
 
 
-def in_beta(estimate: Estimate, fit: LeastSquares, relative: float) -> str:
-    """What explains a wrong β, or nothing."""
-    n, m, beta = fit.n, len(fit.w), float(estimate.beta or 0.0)
-    unbiased = "N−M in place of N"
-    suspects = {
-        f"It is (N−M)/RSS: you divided by {unbiased}.": (n - m) / fit.rss,
-        "It is (N−1)/RSS: you divided by N−1 in place of N.": (n - 1) / fit.rss,
-        "It is σ given as β: β = 1/σ².": (fit.rss / n) ** 0.5,
-        "It is the variance σ² given as β: β = 1/σ².": fit.rss / n,
-        f"It is σ given as β, and with {unbiased}.": (fit.rss / (n - m)) ** 0.5,
-        f"It is the variance σ² given as β, and with {unbiased}.": fit.rss / (n - m),
-        "It is 1/σ, where β = 1/σ².": (n / fit.rss) ** 0.5,
-        "It is N/E_D: RSS is twice E_D.": 2 * n / fit.rss,
-        "It is the posterior mean under a prior flat in β, not the mode.": (n - m + 2) / fit.rss,
-        "It is the posterior mean under a prior flat in σ, not the mode.": (n - m - 1) / fit.rss,
-        "It is (N+1)/RSS: the mode in σ of a prior flat in another coordinate.": (n + 1) / fit.rss,
-        "It is (N+2)/RSS: a mode in another coordinate, with its Jacobian.": (n + 2) / fit.rss,
+def in_noise(estimate: Estimate, mle: MLE, relative: float) -> str:
+    """The slip that gives this β or σ, to its last digit or to within `relative`."""
+    given = np.array([estimate.noise])
+    gaps = {}
+    for text, beta in _other_betas(estimate, mle).items():
+        made = np.array([beta**estimate.power if beta > 0 else np.nan])
+        gap = abs(given / made - 1).item() / abs(estimate.power)
+        if gap <= relative or rounds_to(made, given).all():
+            gaps[text] = gap
+    if gaps:
+        return min(gaps, key=gaps.__getitem__)
+    if rounds_to(np.array([mle.beta**estimate.power]), given, least_digits=1).all():
+        return f"It is the right value, rounded to under {LEAST_DIGITS} significant digits."
+    return ""
+
+
+def _other_betas(estimate: Estimate, mle: MLE) -> dict[str, float]:
+    """The β that each usual slip leads to."""
+    n, m, rss = mle.n, len(mle.fit.w), mle.rss
+    betas = {
+        "It is σ given as β: β = 1/σ².": mle.sigma,
+        "It is the variance σ² given as β: β = 1/σ².": mle.sigma**2,
+        "It is 1/σ, where β = 1/σ².": 1 / mle.sigma,
     }
-    if estimate.w is not None and np.all(np.abs(estimate.w) < 1e100):
-        suspects["It follows from your weights."] = n / fit.rss_at(estimate.w)
-    gaps = {text: abs(beta / value - 1) for text, value in suspects.items() if value > 0}
-    best = min(gaps, key=gaps.__getitem__)
-    # It must also be far nearer the slip than the truth, which at large N are close together.
-    return best if gaps[best] <= min(max(relative, 2e-3), abs(beta * fit.rss / n - 1) / 5) else ""
+    if estimate.power != 1:
+        betas = {
+            "It is β given as σ: σ = 1/√β.": mle.beta**-2,
+            "It is the variance σ² given as σ.": mle.beta**2,
+        }
+    if not rss or n == m:
+        return betas
+    if mle.noise_is_known:
+        return betas | {"It is N/RSS: you estimated a noise that is known.": n / rss}
+    unbiased = "N−M in place of N"
+    if estimate.power == 1:
+        betas[f"It is σ given as β, and with {unbiased}."] = (rss / (n - m)) ** 0.5
+        betas[f"It is the variance σ² given as β, and with {unbiased}."] = rss / (n - m)
+    betas |= {
+        f"It is (N−M)/RSS: you divided by {unbiased}.": (n - m) / rss,
+        "It is (N−1)/RSS: you divided by N−1 in place of N.": (n - 1) / rss,
+        "It is N/E_D: RSS is twice E_D.": 2 * n / rss,
+        "It is the posterior mean under a prior flat in β, not the mode.": (n - m + 2) / rss,
+        "It is the posterior mean under a prior flat in σ, not the mode.": (n - m - 1) / rss,
+        "It is (N+1)/RSS: the mode in σ of a prior flat in another coordinate.": (n + 1) / rss,
+        "It is (N+2)/RSS: a mode in another coordinate, with its Jacobian.": (n + 2) / rss,
+    }
+    if estimate.w is not None and np.all(np.abs(estimate.w) < limits.MAGNITUDE):
+        betas["It follows from your weights."] = n / mle.fit.rss_at(estimate.w)
+    return betas
 
 
 def in_draws(
@@ -120,13 +149,15 @@ def _other_posteriors(exact: ExactPosterior) -> Iterator[tuple[ExactPosterior, s
                 yield other, f"The draws fit {text}."
 
 
-def in_short_draws(w: Array, exact: ExactPosterior) -> str:
-    """What explains draws that are one weight short, or nothing."""
-    fit, middle, sd = exact.given_beta.fit, np.median(w, axis=(0, 1))[1:], w.std(axis=(0, 1))[1:]
-    for text, centre in ((_LEFT_OUT, exact.centre), (_NO_INTERCEPT, _without_intercept(fit))):
-        if np.all(np.abs(middle - centre[1:]) < 0.3 * sd):
+def in_short_draws(w: Array, exact: ExactPosterior, ess: float) -> str:
+    """What explains draws that lack the intercept, or nothing."""
+    lower, middle, upper = np.quantile(w[..., 1:], ndtr([-1, 0, 1]), axis=(0, 1))
+    allowed = _MEDIAN_ERRORS * (upper - lower) / 2 / ess**0.5
+    centres = {_LEFT_OUT: exact.centre, _NO_INTERCEPT: _without_intercept(exact.given_beta.fit)}
+    for text, centre in centres.items():
+        if np.all(np.abs(middle - centre[1:]) < allowed):
             return text
-    return "The intercept may be missing."
+    return ""
 
 
 def _without_intercept(fit: LeastSquares) -> Array:
@@ -136,7 +167,7 @@ def _without_intercept(fit: LeastSquares) -> Array:
 
 def _best_order(given: Array, right: Array, sd: Array) -> Array:
     """For each term, the given weight that suits it best."""
-    cost = np.minimum(np.abs(given - right[:, None]) / sd[:, None], 1e6)
+    cost = np.log1p(np.abs(given - right[:, None]) / sd[:, None])
     return np.asarray(linear_sum_assignment(cost)[1])
 
 

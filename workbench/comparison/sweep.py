@@ -112,6 +112,8 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
     row["log_likelihood"] = MLE(design.model, fit).log_likelihood
     if design.rows.dropped:
         row["notes"].append(f"{counted(design.rows.dropped, 'incomplete row')} dropped.")
+    if design.model.reading.skipped:
+        row["notes"].append(design.model.reading.text)
 
     def errors(w: Array) -> None:
         row["train_rmse"] = math.sqrt(fit.rss_at(w) / fit.n)

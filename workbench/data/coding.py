@@ -10,6 +10,7 @@ from formulaic.transforms import ContrastsRegistry
 
 from workbench.arrays import Array
 from workbench.data import columns
+from workbench.data.levels import places
 from workbench.errors import WorkbenchError, quoted
 from workbench.model.expression import Expression, Transform
 from workbench.model.formula import ParsedFormula
@@ -48,11 +49,12 @@ def coding(factor: Expression, levels: tuple[str, ...], reduced: bool) -> tuple[
     if reduced and len(levels) < 2:
         raise WorkbenchError(f"`{factor.text}` is {quoted(levels)} in every row. Leave it out.")
     kind, *baseline = options(factor).get("contrasts", ("treatment",))
-    if baseline and columns.label(baseline[0]) not in levels:
+    chosen = places([columns.label(level) for level in baseline], levels)
+    if -1 in chosen:
         raise WorkbenchError(
             f"The baseline of `{factor.text}` must be {quoted(levels, last='or')}."
         )
-    contrasts = getattr(ContrastsRegistry, kind)(*map(columns.label, baseline))
+    contrasts = getattr(ContrastsRegistry, kind)(*(levels[k] for k in chosen))
     matrix = contrasts.get_coding_matrix(list(levels), reduced_rank=reduced)
     pattern = contrasts.get_factor_format(levels, reduced_rank=reduced)
     names = [pattern.format(name=factor.text, field=field) for field in matrix.columns]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 
 from workbench import limits
 from workbench.arrays import Array
-from workbench.data.source import Chunk, Notation
-from workbench.data.text import read_numbers
+from workbench.data import text
+from workbench.data.source import Chunk
+from workbench.data.text import Mark
 from workbench.errors import WorkbenchError
+from workbench.spelling import number_name
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
@@ -21,6 +23,9 @@ DATE = re.compile(
     rf"|\d{{1,2}}\.?[- ]{_MONTH}[-, ]+\d|{_MONTH}[- ]\d)",
     re.IGNORECASE,
 )
+_RAISED = re.compile(rf"(?<=\d){text.RAISED_POINT}(?=\d)")
+# What a byte becomes that the file's encoding does not have.
+_UNDECODED = "\ufffd"
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,19 @@ class Labels:
 
     codes: Array
     levels: tuple[str, ...]
-    # Whether the user chose the order of the levels.
+    # Whether the user made the column categorical, and whether they chose the levels' order too.
     declared: bool = False
+    ordered: bool = False
 
     def __getitem__(self, rows: Any) -> "Labels":
-        return Labels(self.codes[rows], self.levels, self.declared)
+        return replace(self, codes=self.codes[rows])
 
 
 def label(value: object) -> str:
     """A level's name, the same whether it came as 2, 2.0 or " 2"."""
-    text = unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    name = unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
+    is_number = isinstance(value, float) or re.fullmatch(r"-?\d+\.0+", name)
+    return number_name(name) if is_number else name
 
 
 def holds_numbers(name: str, chunk: Chunk) -> bool:
@@ -49,23 +56,18 @@ def holds_numbers(name: str, chunk: Chunk) -> bool:
         return True
     if pa.types.is_dictionary(cells.type):
         return False
-    if not _is_text(cells):
-        return True
-    values, stray, _ = read_numbers(_text(cells), _notation(name, chunk))
-    return len(stray) <= int(np.count_nonzero(~np.isnan(values)))
+    return not text.is_text(cells) or text.mostly_numbers(_text(cells))
 
 
-def numbers(name: str, chunk: Chunk) -> Array:
+def numbers(name: str, chunk: Chunk, mark: Mark) -> Array:
     """A column as float64, with NaN where it is missing."""
     cells = chunk.columns[name]
     if isinstance(cells, np.ndarray):
         return cells.astype(float, copy=False)
-    if pa.types.is_dictionary(cells.type):
-        cells = _text(cells)
     if pa.types.is_temporal(cells.type):
         raise dates_refusal(name)
-    if _is_text(cells):
-        return _from_text(name, _text(cells), chunk)
+    if text.is_text(cells) or pa.types.is_dictionary(cells.type):
+        return _from_text(name, _text(cells), chunk, mark)
     try:
         values: Array = pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException:
@@ -73,11 +75,11 @@ def numbers(name: str, chunk: Chunk) -> Array:
     return values
 
 
-def labels(name: str, chunk: Chunk) -> Labels:
+def labels(name: str, chunk: Chunk, mark: Mark) -> Labels:
     """A column as categories."""
     cells = chunk.columns[name]
     if isinstance(cells, np.ndarray):
-        cells = pa.array(cells, from_pandas=True)
+        cells = pa.array(cells.astype(cells.dtype.newbyteorder("="), copy=False), from_pandas=True)
     declared = pa.types.is_dictionary(cells.type)
     try:
         coded = cells if declared else pc.dictionary_encode(cells)
@@ -88,16 +90,40 @@ def labels(name: str, chunk: Chunk) -> Labels:
     codes = pc.fill_null(pc.cast(coded.indices, pa.int64()), -1).to_numpy()
     used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:])
     check_levels(name, len(used))
-    # A declared order counts for the levels that this chunk lacks, too.
-    if declared and len(coded.dictionary) <= limits.LEVELS:
+    # A chosen order counts for the levels that this chunk lacks, too.
+    if coded.type.ordered and len(coded.dictionary) <= limits.LEVELS:
         used = np.arange(len(coded.dictionary))
+    values = [coded.dictionary[k].as_py() for k in used]
     levels: dict[str, int] = {}
     recode = np.full(len(coded.dictionary) + 1, -1)
-    for old in used:
-        value = coded.dictionary[old].as_py()
-        if value is not None and value == value and label(value) not in chunk.origin.blanks:
-            recode[old] = levels.setdefault(label(value), len(levels))
-    return Labels(recode[codes], tuple(levels), declared)
+    for old, level in zip(used, _level_names(values, name, chunk, mark), strict=True):
+        if level is None:
+            continue
+        if _UNDECODED in level and chunk.origin.lines is not None:
+            place = chunk.origin.where(chunk.start + np.flatnonzero(codes == old)[:1])
+            raise WorkbenchError(
+                f"`{name}` holds `{level}` at {place}, which is in another encoding than the top "
+                'of the file. Save it as UTF-8, or set the `encoding` option, such as "cp1252".'
+            )
+        recode[old] = levels.setdefault(level, len(levels))
+    return Labels(recode[codes], tuple(levels), declared, coded.type.ordered)
+
+
+def _level_names(values: list[Any], name: str, chunk: Chunk, mark: Mark) -> list[str | None]:
+    """A number in a file is the level of the number that it reads as. None is missing."""
+    blanks = chunk.origin.blanks
+    names = [None if value is None or value != value else label(value) for value in values]
+    if name in chunk.origin.numeric:
+        spelt = text.spell_numbers(pa.array(values, pa.string()), mark, blanks)
+        for k, number in enumerate(spelt.numbers.to_pylist()):
+            if values[k].strip().lower() in ("true", "false"):
+                names[k] = values[k].strip().capitalize()
+            elif number is not None and names[k] not in blanks:
+                # What could be two numbers keeps its spelling, and so joins neither.
+                names[k] = values[k].strip() if k in spelt.doubtful else number_name(number)
+    return [
+        None if level is None or level in blanks else _RAISED.sub(".", level) for level in names
+    ]
 
 
 def check_levels(name: str, count: int) -> None:
@@ -116,17 +142,21 @@ def dates_refusal(name: str) -> WorkbenchError:
     )
 
 
-def _from_text(name: str, cells: Any, chunk: Chunk) -> Array:
-    values, stray, doubtful = read_numbers(cells, _notation(name, chunk))
+def _from_text(name: str, cells: Any, chunk: Chunk, mark: Mark) -> Array:
+    values, stray, doubtful = text.read_numbers(cells, mark, chunk.origin.blanks)
     if len(stray):
-        text = cells[stray[0]].as_py().strip()
-        if DATE.match(text) and 2 * len(stray) > len(cells):
+        row, cell = chunk.start + stray[:1], cells[stray[0]].as_py().strip()
+        if DATE.match(cell) and 2 * len(stray) > len(cells):
             raise dates_refusal(name)
         others = f" So do {len(stray) - 1:,} more cells." if len(stray) > 1 else ""
+        advice = f"if the column holds categories, write `C({name})` in a formula."
+        if text.mostly_numbers(pa.array([cell])):
+            advice = (
+                f"its decimal mark is taken to be `{mark.sign}`, which the `decimal` option sets."
+            )
         raise WorkbenchError(
-            f"`{name}` holds `{text[:60]}` at {chunk.origin.where(chunk.start + stray[:1])}, where "
-            f"a number is needed.{others} Correct or empty such cells; if the column holds "
-            f"categories, write `C({name})` in a formula."
+            f"`{name}` holds `{cell[:60]}` at {chunk.origin.where(row)}, where a number is needed."
+            f"{others} Correct or empty such cells; {advice}{chunk.origin.how_to_skip(row[0])}"
         )
     if len(doubtful):
         raise WorkbenchError(
@@ -135,15 +165,7 @@ def _from_text(name: str, cells: Any, chunk: Chunk) -> Array:
             'decimals or thousands. Set the `decimal` option to "." or ",", as in '
             '`File(path, decimal=",")`, or convert the column to numbers.'
         )
-    return values
-
-
-def _notation(name: str, chunk: Chunk) -> Notation:
-    return chunk.origin.notations.get(name, Notation())
-
-
-def _is_text(cells: Any) -> bool:
-    return str(cells.type) in ("string", "large_string", "string_view")
+    return np.asarray(values)
 
 
 def _text(cells: Any) -> Any:

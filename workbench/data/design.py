@@ -53,7 +53,9 @@ class Design:
     @property
     def model(self) -> Model:
         """Valid once a pass has counted the rows."""
-        return Model(self.spec, self.encoder, self.rows.n, self.rows.dropped)
+        return Model(
+            self.spec, self.encoder, self.rows.n, self.rows.dropped, self.rows.source.reading()
+        )
 
     def reduce[T](self, label: str, function: Callable[[Block], T], merge: Merge[T]) -> T:
         """One pass: the function's result on each block, merged."""
@@ -109,13 +111,17 @@ def tabulate(
     encoder: Encoder, source: Source, function: Callable[[Array], Array], names: tuple[str, ...]
 ) -> pd.DataFrame:
     """A function of Φ for every row of a source. A row with a missing input gets NaN."""
-    schema, parts = encoder.schema.only(encoder.inputs), [np.empty((0, len(names)))]
+    schema = encoder.schema.only(encoder.inputs)
+    parts, indexes = [np.empty((0, len(names)))], []
     with progress.stage("Evaluating the rows"):
         for chunk in source.chunks(schema.names):
             parts.append(np.full((chunk.size, len(names)), np.nan))
+            if chunk.origin.index is not None:
+                indexes.append(chunk.origin.index)
             for frame in _split(schema.read(chunk, drop=True), encoder):
                 parts[-1][frame.rows - chunk.start] = function(encoder.Phi(frame))
-    return pd.DataFrame(np.concatenate(parts), source.index(), list(names), copy=False)
+    index = indexes[0].append(indexes[1:]) if indexes else None
+    return pd.DataFrame(np.concatenate(parts), index, list(names), copy=False)
 
 
 def _named_columns(spec: Spec) -> tuple[list[str], list[str]]:

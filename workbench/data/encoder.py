@@ -14,7 +14,8 @@ from workbench.data.frame import Frame, Schema, in_range
 from workbench.data.rows import Rows
 from workbench.data.source import Source
 from workbench.errors import WorkbenchError
-from workbench.model.basis.base import INTERCEPT, Basis
+from workbench.model.basis.base import Basis
+from workbench.spelling import INTERCEPT
 
 # Column j of Φ, and the arrays whose exact product it is.
 type Product = tuple[int, tuple[Array, ...]]

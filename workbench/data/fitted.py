@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench.arrays import Array
 from workbench.data.encoder import Encoder, unique
+from workbench.data.source import Reading
 from workbench.model.spec import Spec
 
 
@@ -18,6 +19,7 @@ class Model:
     encoder: Encoder
     n: int
     dropped: int
+    reading: Reading
 
     @property
     def terms(self) -> tuple[str, ...]:

@@ -19,12 +19,13 @@ from workbench.data import columns, factors, learning
 from workbench.data.coding import Part, coding, full_rank_groups, interact, options
 from workbench.data.encoder import Encoder, Product, side_by_side, unique
 from workbench.data.frame import Frame, Schema, in_range
+from workbench.data.levels import places
 from workbench.data.rows import Rows
 from workbench.data.source import Source
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.basis.base import INTERCEPT
 from workbench.model.expression import OUTERMOST, Column, Expression, Transform
 from workbench.model.formula import ParsedFormula, parse_formula
+from workbench.spelling import INTERCEPT
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,7 @@ class FormulaEncoder(Encoder):
 
     def _codes(self, factor: Expression, frame: Frame) -> Array:
         labels, known = factors.categories(factor, frame, self.states), self.levels[factor.text]
-        position = {level: i for i, level in enumerate(known)}
-        codes: Array = np.array([position.get(level, -1) for level in labels.levels])[labels.codes]
+        codes: Array = np.array(places(labels.levels, known))[labels.codes]
         if (unknown := np.flatnonzero(codes < 0)).size:
             raise WorkbenchError(
                 f"`{factor.text}` is `{labels.levels[labels.codes[unknown[0]]]}` at "

@@ -1,9 +1,10 @@
 """Checked rows: every value present, finite and of the kind that the model needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from workbench import limits
 from workbench.arrays import Array
@@ -22,6 +23,8 @@ class Frame:
     rows: Array
     origin: Origin
     stacked: tuple[tuple[str, ...], Array] | None = None
+    # The incomplete rows that were left out of it.
+    dropped: int = 0
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -34,6 +37,13 @@ class Frame:
             self.origin,
             self.stacked and (self.stacked[0], self.stacked[1][rows]),
         )
+
+    def index(self) -> pd.Index:
+        """The rows' own labels, or else their numbers."""
+        own: pd.Index | None = self.origin.index
+        if own is None:
+            return pd.Index(self.rows)
+        return own[self.rows - self.origin.start]
 
     def matrix(self, names: tuple[str, ...]) -> Array:
         """Numeric columns side by side."""
@@ -75,24 +85,36 @@ class Schema:
         )
 
     def read(self, chunk: Chunk, drop: bool) -> Frame:
-        """The chunk's rows. Incomplete ones are dropped by position, or refused."""
-        frame = Frame(
-            {name: columns.numbers(name, chunk) for name in self.numbers},
-            {name: columns.labels(name, chunk) for name in self.labels},
+        """The chunk's complete rows."""
+        return complete(self.convert(chunk), drop)
+
+    def convert(self, chunk: Chunk) -> Frame:
+        """All the chunk's rows, with NaN or −1 for what is missing."""
+        marks = {name: chunk.origin.notation.mark(name, self.numbers) for name in self.names}
+        return Frame(
+            {name: columns.numbers(name, chunk, marks[name]) for name in self.numbers},
+            {name: columns.labels(name, chunk, marks[name]) for name in self.labels},
             np.arange(chunk.start, chunk.start + chunk.size),
             chunk.origin,
             chunk.stacked,
         )
-        sound = set(chunk.stacked[0]) if chunk.stacked and in_range(chunk.stacked[1]) else set()
-        gaps = {name: values.codes < 0 for name, values in frame.labels.items()}
-        for name, values in frame.numbers.items():
-            if name not in sound and not in_range(values):
-                _check_size(name, values, frame)
-                gaps[name] = np.isnan(values)
-        gaps = {name: gap for name, gap in gaps.items() if gap.any()}
-        if gaps and not drop:
-            raise _missing_refusal(gaps, frame)
-        return frame[~np.logical_or.reduce(list(gaps.values()))] if gaps else frame
+
+
+def complete(frame: Frame, drop: bool) -> Frame:
+    """Incomplete rows are dropped by position, or refused."""
+    sound = set(frame.stacked[0]) if frame.stacked and in_range(frame.stacked[1]) else set()
+    gaps = {name: values.codes < 0 for name, values in frame.labels.items()}
+    for name, values in frame.numbers.items():
+        if name not in sound and not in_range(values):
+            _check_size(name, values, frame)
+            gaps[name] = np.isnan(values) | gaps.get(name, False)
+    gaps = {name: gap for name, gap in gaps.items() if gap.any()}
+    if not gaps:
+        return frame
+    if not drop:
+        raise _missing_refusal(gaps, frame)
+    incomplete = np.logical_or.reduce(list(gaps.values()))
+    return replace(frame[~incomplete], dropped=int(incomplete.sum()))
 
 
 def in_range(values: Array) -> bool:
@@ -128,4 +150,5 @@ def _missing_refusal(gaps: dict[str, Array], frame: Frame) -> WorkbenchError:
         f'{faults}. Fill in the values, or leave such rows out with `missing="drop"` '
         "(`--missing drop` on the command line)."
         + (" If `NA` is a category, set the `blanks` option." if level else "")
+        + frame.origin.how_to_skip(min(frame.rows[gap][0] for gap in gaps.values()))
     )

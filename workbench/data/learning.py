@@ -1,25 +1,21 @@
 """Learn a formula's means, scales, knots and category levels from all the rows."""
 
 import math
-import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.arrays import Array
 from workbench.data import columns, factors
 from workbench.data.factors import States
 from workbench.data.frame import Frame
+from workbench.data.levels import check_levels_meant, in_order
 from workbench.data.rows import Rows
-from workbench.errors import WorkbenchError, counted, quoted
+from workbench.errors import WorkbenchError, counted
 from workbench.model.expression import Column, Expression, Transform, walk
-
-# A number with a currency, a per cent sign or a unit, or in brackets as accountants write it.
-_AMOUNT = re.compile(
-    r"^[-+(<>~]?\s*([$€£¥]|[A-Z]{3} )?\s*-?\d[\d.,' ]*(\s*[%$€£¥°)]\w?|\s[^\W\d][\w/²³]{0,4})?$"
-    r"|^-?\d+[.,]\d+\s*\S{1,5}$"
-)
 
 
 class _Moments(NamedTuple):
@@ -32,6 +28,7 @@ class _Seen(NamedTuple):
     order: tuple[str, ...]
     used: frozenset[str]
     declared: bool
+    ordered: bool
 
 
 def learn_transforms(expressions: Iterable[Expression], rows: Rows) -> dict[str, dict[str, Any]]:
@@ -99,10 +96,14 @@ def _gathered_state(
     node: Transform, factor: Expression, rows: Rows, states: States
 ) -> dict[str, Any]:
     options = node.options
-    if options.get("raw") or (
-        {"knots", "lower_bound", "upper_bound"} <= set(options) and "constraints" not in options
-    ):
+    if options.get("knots") is not None:  # formulaic takes them as they come
+        node = replace(
+            node, options=options | {"knots": np.sort(options["knots"], axis=None).tolist()}
+        )
+    if options.get("raw"):
         return {}
+    if {"knots", "lower_bound", "upper_bound"} <= set(options) and "constraints" not in options:
+        return _state(node, np.array([options["lower_bound"], options["upper_bound"]]))
     parts, size = [], 0
     for frame in rows.frames() if rows.source.gather_limit else ():
         parts.append(np.broadcast_to(factors.evaluate(node.arg, factor, frame, states), len(frame)))
@@ -116,13 +117,23 @@ def _gathered_state(
             f"`{node.key}` learns from a whole column at once, which streamed or distributed "
             f"data of this size do not allow. Give it {instead}, or load the table into memory."
         )
-    x, state = np.concatenate(parts), dict[str, Any]()
+    x = np.concatenate(parts)
     if node.name == "poly" and (distinct := len(np.unique(x))) <= options.get("degree", 1):
         raise WorkbenchError(
             f"`{node.key}` has only {counted(distinct, 'distinct value')} to work from. "
             "Use a lower degree."
         )
+    return _state(node, x)
+
+
+def _state(node: Transform, x: Array) -> dict[str, Any]:
+    state: dict[str, Any] = {}
     factors.transform(node, x, state)
+    if node.name == "bs" and np.any(np.diff(state["knots"]) < 0):
+        raise WorkbenchError(
+            f"A knot of `{node.key}` lies outside its bounds, {state['lower_bound']:g} and "
+            f"{state['upper_bound']:g}. Remove it, or set `lower_bound` and `upper_bound`."
+        )
     # As plain lists and numbers, it can be saved without pickling.
     return {
         key: [float(value[k]) for k in sorted(value)]
@@ -148,7 +159,7 @@ def _seen(frame: Frame, expressions: list[Expression], states: States) -> dict[s
         labels = factors.categories(factor, frame, states)
         used = frozenset(labels.levels[i] for i in np.flatnonzero(np.bincount(labels.codes)))
         columns.check_levels(factor.text, len(used))
-        result[factor.text] = _Seen(labels.levels, used, labels.declared)
+        result[factor.text] = _Seen(labels.levels, used, labels.declared, labels.ordered)
     return result
 
 
@@ -157,9 +168,8 @@ def _merge_seen(left: dict[str, _Seen], right: dict[str, _Seen]) -> dict[str, _S
     for name, a in left.items():
         b = right[name]
         columns.check_levels(name, len(a.used | b.used))
-        # Chunks that disagree on the order declare none.
-        declared = a.declared and b.declared and a.order == b.order
-        merged[name] = _Seen(a.order, a.used | b.used, declared)
+        ordered = a.ordered and b.ordered and a.order == b.order
+        merged[name] = _Seen(a.order, a.used | b.used, a.declared and b.declared, ordered)
     return merged
 
 
@@ -167,38 +177,16 @@ def _levels(factor: Expression, seen: _Seen, n: int) -> tuple[str, ...]:
     root = factor.root
     if isinstance(root, Transform) and root.options.get("levels") is not None:
         return tuple(dict.fromkeys(map(columns.label, np.ravel(root.options["levels"]).tolist())))
-    if seen.declared:
-        levels = [level for level in seen.order if level in seen.used]
-    else:
-        try:
-            levels = sorted(sorted(seen.used), key=lambda level: float(level.replace(",", ".")))
-        except ValueError:
-            levels = sorted(seen.used)
-    if isinstance(root, Column):
-        _check_meant_as_categories(root.name, levels, n, seen.declared)
-    return tuple(levels)
-
-
-def _check_meant_as_categories(name: str, levels: list[str], n: int, declared: bool) -> None:
-    """Bare text becomes categories only where nothing suggests a slip. `C(...)` insists."""
-    insist = f"If they really are categories, write `C({name})`."
-    if not declared:
-        if 2 * sum(bool(columns.DATE.match(level)) for level in levels) > len(levels):
-            raise columns.dates_refusal(name)
-        amounts = [level for level in levels if _AMOUNT.match(level)]
-        if 2 * len(amounts) > len(levels):
-            raise WorkbenchError(
-                f"`{name}` holds numbers mixed with text, such as {quoted(amounts[:2])}. "
-                f"Remove the units, signs or words. {insist}"
-            )
-        spellings: dict[str, str] = {}
-        for level in levels:
-            if (other := spellings.setdefault(level.casefold(), level)) != level:
-                raise WorkbenchError(
-                    f"`{name}` holds both `{other}` and `{level}`. Spell them alike. {insist}"
-                )
-    if len(levels) == n > 2:
+    levels = (
+        [level for level in seen.order if level in seen.used]
+        if seen.ordered
+        else in_order(seen.used)
+    )
+    if not seen.declared:
+        check_levels_meant(factor, levels)
+    if isinstance(root, Column) and len(levels) == n > 2:
         raise WorkbenchError(
-            f"`{name}` has {n:,} levels in {n:,} rows, so it names the rows rather than "
+            f"`{root.name}` has {n:,} levels in {n:,} rows, so it names the rows rather than "
             "grouping them. Leave it out."
         )
+    return tuple(levels)

@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence, Sized
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from workbench.data.memory import from_arrays, from_table, is_table
+from workbench import labels
 from workbench.data.options import File
 from workbench.data.source import Source
-from workbench.errors import WorkbenchError
+from workbench.data.sources.memory import from_arrays, from_table, is_table
+from workbench.errors import WorkbenchError, quoted
 
 
 def open_data(
@@ -28,10 +30,18 @@ def open_data(
 
 def open_inputs(x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = None) -> Source:
     """Rows that need no targets. The columns of an array are `inputs`, in order."""
+    several = len(inputs or ()) > 1
     if is_pair(x):
+        if inputs and several and not is_table(x[0]) and np.ndim(x[0]) < 2:
+            raise WorkbenchError(
+                f"A pair of arrays may be `(x, t)`, two rows or two columns, and the inputs are "
+                f"{quoted(inputs)}. Give a dict of columns, or a list of rows."
+            )
         x = x[0]
-    if isinstance(x, pd.Series) and inputs and set(inputs) <= set(x.index):  # one row of a table
-        x = x.to_frame().T.infer_objects()
+    if isinstance(x, pd.Series) and inputs:
+        is_named = several and not labels.are_positions(x.index.tolist())
+        if is_named or set(inputs) <= set(x.index):  # one row of a table
+            x = x.to_frame().T.infer_objects()
     return _open_named(x, wanted) or from_arrays(x, {}, inputs)
 
 
@@ -42,11 +52,11 @@ def is_pair(data: Any) -> bool:
 
 def _open_named(data: Any, wanted: Sequence[str]) -> Source | None:
     if isinstance(data, str | os.PathLike | File):
-        from workbench.data.files import Files  # the readers are slow to import
+        from workbench.data.sources.files import Files  # the readers are slow to import
 
         return Files(data if isinstance(data, File) else File(data), wanted)
     if hasattr(type(data), "npartitions") and hasattr(type(data), "columns"):
-        from workbench.data.partitions import Partitions  # Dask is optional
+        from workbench.data.sources.partitions import Partitions  # Dask is optional
 
         return Partitions(data)
     if type(data).__name__ == "LazyFrame":

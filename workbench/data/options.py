@@ -1,10 +1,14 @@
 """A path, with the options that settle what a file leaves ambiguous."""
 
 import os
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from workbench import limits
 from workbench.errors import WorkbenchError
+
+# The separator that stands for any run of spaces and tabs.
+ALIGNED = "aligned"
 
 
 @dataclass(frozen=True)
@@ -12,13 +16,18 @@ class File:
     """A path or glob, with reading options. A plain path does where none is needed.
 
     Args:
-        path: A CSV, TSV, Parquet or xlsx file, a glob, or a folder of Parquet files.
-        separator: The character between cells.
+        path: A text, Parquet or Feather file, a workbook, a glob, or a folder of Parquet files.
+        separator: The character between cells, or `"aligned"` for any run of spaces and tabs.
         decimal: The decimal mark, `"."` or `","`.
         encoding: The text encoding, such as `"cp1250"`.
         header: The row of the column names, counting from 0.
+        names: The names of all the columns, for a file without a header or in place of `header`.
         sheet: The name of a workbook's sheet.
-        blanks: The texts that mean "missing" in a column of words, in place of `NA` and the like.
+        blanks: The texts that mean "missing", in place of `NA` and the like.
+        skip_lines: Lines that hold no observation, counting from 1 as editors do.
+        comment: The text that starts a comment line, or `""` where there are none.
+        quote: The character around cells that hold the separator, or `""` where there is none.
+        totals: False fits a row that looks like the sums or the means of the others.
     """
 
     path: str | os.PathLike[str]
@@ -27,19 +36,37 @@ class File:
     decimal: str | None = None
     encoding: str | None = None
     header: int | None = None
+    names: Sequence[str] | None = None
     sheet: str | None = None
-    blanks: tuple[str, ...] | None = None
+    blanks: Sequence[str] | None = None
+    skip_lines: Collection[int] = ()
+    comment: str | None = None
+    quote: str | None = None
+    totals: bool = True
 
     def __post_init__(self) -> None:
-        if self.separator is not None and (
-            len(self.separator) != 1 or self.separator not in ",;\t| :~"
-        ):
-            raise WorkbenchError("`separator` must be one of , ; | : ~ a tab or a space.")
-        if self.decimal not in (None, ".", ","):
-            raise WorkbenchError(f'`decimal` must be "." or ",", not {self.decimal!r}.')
+        choices = {
+            "separator": (*",;\t| :~", ALIGNED),
+            "decimal": (".", ","),
+            "comment": ("", "#", "%", "!", ";", "*", "//"),
+            "quote": ("", '"', "'"),
+        }
+        for name, allowed in choices.items():
+            if getattr(self, name) is not None:
+                limits.one_of(name, getattr(self, name), allowed)
         if self.header is not None:
-            limits.whole("header", self.header, 0, 250)
+            limits.whole("header", self.header, 0, limits.STATED_HEADER)
+        for name in ("names", "blanks"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(map(str, _several(given))))
+        if not isinstance(self.skip_lines, range):
+            lines = (limits.whole("skip_lines", line, 1) for line in _several(self.skip_lines))
+            object.__setattr__(self, "skip_lines", frozenset(lines))
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise WorkbenchError(f"`{self.encoding}` is no text encoding. Try `cp1252`.") from None
+
+
+def _several(given: object) -> Iterable[object]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]

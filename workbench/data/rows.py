@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from workbench import progress
-from workbench.data.frame import Frame, Schema
+from workbench.data.frame import Frame, Schema, complete
 from workbench.data.source import Chunk, Merge, Source, fold
+from workbench.data.totals import Totals
 from workbench.errors import WorkbenchError
 
 # A file with no more values than this is parsed once and kept: 64 MB.
@@ -25,11 +26,11 @@ class Rows:
     def __init__(self, source: Source, schema: Schema, drop: bool) -> None:
         self.source, self.schema, self.drop = source, schema, drop
         self.n = self.dropped = 0
-        self._kept: list[tuple[Frame, int]] | None = None
+        self._kept: list[Frame] | None = None
 
     def frames(self) -> Iterator[Frame]:
         """The rows in order, brought to this process."""
-        return (frame for frame, _ in self._read() if len(frame))
+        return (frame for frame in self._read() if len(frame))
 
     def first(self) -> Frame:
         """Some complete rows from the top."""
@@ -46,7 +47,7 @@ class Rows:
         """Merge the function's result over all rows."""
         join = partial(_merge_tallies, merge=merge)
         if self.source.local:
-            total = fold((_tally(*part, function) for part in self._read()), join)
+            total = fold((_tally(frame, function) for frame in self._read()), join)
         else:
             task = partial(_read_and_tally, schema=self.schema, drop=self.drop, function=function)
             with progress.stage("Reducing the partitions"):
@@ -62,19 +63,23 @@ class Rows:
         value: T = total.value
         return value
 
-    def _read(self) -> Iterator[tuple[Frame, int]]:
+    def _read(self) -> Iterator[Frame]:
         if self._kept is not None:
             yield from self._kept
             return
-        kept: list[tuple[Frame, int]] = []
-        rows, report = 0, progress.reporter()
+        kept: list[Frame] = []
+        rows, report, totals = 0, progress.reporter(), Totals()
         for chunk in self.source.chunks(self.schema.names):
-            part = self.schema.read(chunk, self.drop), chunk.size
+            frame = self.schema.convert(chunk)
+            if chunk.text_of and not self.n:  # the first pass has seen them all
+                totals.watch(frame, chunk.text_of)
+            frame = complete(frame, self.drop)
             rows += chunk.size
             report(f"{rows:,} rows")
             fits = self.source.in_memory or rows * len(self.schema.names) <= KEPT_VALUES
-            kept = [*kept, part] if fits else []
-            yield part
+            kept = [*kept, frame] if fits else []
+            yield frame
+        totals.finish()
         self._kept = kept or None
 
     def _no_rows(self) -> WorkbenchError:
@@ -82,12 +87,12 @@ class Rows:
         return WorkbenchError(f"The data have no {kind}. A fit needs at least one.")
 
 
-def _tally(frame: Frame, size: int, function: Callable[[Frame], Any]) -> _Tally:
-    return _Tally(function(frame) if len(frame) else None, len(frame), size - len(frame))
+def _tally(frame: Frame, function: Callable[[Frame], Any]) -> _Tally:
+    return _Tally(function(frame) if len(frame) else None, len(frame), frame.dropped)
 
 
 def _read_and_tally(chunk: Chunk, schema: Schema, drop: bool, function: Any) -> _Tally:
-    return _tally(schema.read(chunk, drop), chunk.size, function)
+    return _tally(schema.read(chunk, drop), function)
 
 
 def _merge_tallies(a: _Tally, b: _Tally, merge: Merge[Any]) -> _Tally:

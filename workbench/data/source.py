@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.arrays import Array
+from workbench.data.text import Notation
 from workbench.errors import WorkbenchError, listing, nearest
 
 # Enough rows to hide the cost of Python, and few enough to bound the memory.
@@ -18,28 +19,42 @@ CHUNK_ROWS = 65_536
 type Merge[T] = Callable[[T, T], T]
 
 
-class Notation(NamedTuple):
-    """The decimal mark of numbers in text. Unless it is certain, the cells may overrule it."""
-
-    mark: str = "."
-    certain: bool = False
-
-
 @dataclass(frozen=True)
 class Origin:
-    """Where rows came from, and how their text was written."""
+    """Where some consecutive rows came from, and how their text was written."""
 
     name: str = ""
+    start: int = 0
+    # Each row's line in a file, counting from 1, or its label in a pandas index.
+    lines: Array | None = None
+    index: Any = None
     blanks: tuple[str, ...] = ("",)
-    notations: Mapping[str, Notation] = field(default_factory=dict)
+    notation: Notation = field(default_factory=Notation)
+    # The columns of a file that hold numbers, even where the model takes them for levels.
+    numeric: frozenset[str] = frozenset()
 
     def where(self, rows: Array) -> str:
-        """Name rows for a message: "rows 0 to 2 of data.csv"."""
-        if len(rows) > 2 and np.all(np.diff(rows) == 1):
-            text = f"rows {rows[0]} to {rows[-1]}"
-        else:
-            text = f"row{'s' * (len(rows) > 1)} {listing(rows.tolist(), most=5)}"
-        return f"{text}{f' of {self.name}' if self.name else ''} (counting from 0)"
+        """Name rows for a message: "rows 0 to 2 of data.csv (counting from 0; lines 2 to 4)"."""
+        place = f" of {self.name}" if self.name else ""
+        lines = "" if self.lines is None else f"; {_spanned('line', self.lines[rows - self.start])}"
+        return f"{_spanned('row', rows)}{place} (counting from 0{lines})"
+
+    def how_to_skip(self, row: int) -> str:
+        """A sentence on leaving out a row that is no observation, where there is a way."""
+        return "" if self.lines is None else f" {how_to_skip(self.lines[row - self.start])}"
+
+
+def how_to_skip(line: int) -> str:
+    return (
+        "If that line is no observation, leave it out with the `skip_lines` option: "
+        f"`File(path, skip_lines=[{line}])`."
+    )
+
+
+def _spanned(noun: str, numbers: Array) -> str:
+    if len(numbers) > 2 and np.all(np.diff(numbers) == 1):
+        return f"{noun}s {numbers[0]} to {numbers[-1]}"
+    return f"{noun if len(numbers) == 1 else noun + 's'} {listing(numbers.tolist(), most=5)}"
 
 
 @dataclass(frozen=True)
@@ -47,11 +62,23 @@ class Chunk:
     """Consecutive rows as they came: float arrays, or Arrow arrays of any type."""
 
     columns: Mapping[str, Any]
-    start: int
     size: int
     origin: Origin
     # Columns that came as one matrix, so that a basis can use it without a copy.
     stacked: tuple[tuple[str, ...], Array] | None = None
+    # The whole text of a row, where people wrote the table and may have added totals to it.
+    text_of: Callable[[int], str] | None = None
+
+    @property
+    def start(self) -> int:
+        return self.origin.start
+
+
+class Reading(NamedTuple):
+    """How files were read, in a sentence, and how many lines under their headers were no rows."""
+
+    text: str = ""
+    skipped: int = 0
 
 
 class Source(ABC):
@@ -59,6 +86,8 @@ class Source(ABC):
 
     columns: tuple[str, ...]
     in_memory = False
+    # Whether the rows have labels, or else numbers, that a result should carry.
+    indexed = True
     # Whether chunks may be brought to this process to be kept.
     local = True
     # How many rows a transform may gather to learn from.
@@ -83,9 +112,13 @@ class Source(ABC):
             return False
         return True
 
-    def index(self) -> Any:
-        """The rows' pandas index, if they have one."""
-        return None
+    @abstractmethod
+    def count(self) -> int:
+        """How many rows there are, found without the chunks. Ask after a pass."""
+
+    def reading(self) -> Reading:
+        """Ask after a pass."""
+        return Reading()
 
     def reduce[T](
         self, names: Sequence[str], function: Callable[[Chunk], T | None], merge: Merge[T]

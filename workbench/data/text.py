@@ -1,81 +1,139 @@
-"""Read numbers that were written as text, with either decimal mark."""
+"""The one reading of a cell that was written as text, with either decimal mark."""
 
-import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.arrays import Array
-from workbench.data.source import Notation
 
-# What R, Excel, pandas and databases write for a missing value.
-BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
-# These mean missing among numbers, but could be a category among words.
-_BLANK_NUMBERS = pa.array([*(blank.lower() for blank in BLANKS), "none", "-", "?", "."])
+SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
+# What R, spreadsheets, pandas and databases write for a missing value.
+BLANKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", *SHEET_ERRORS)
+# These mean missing among numbers, in any letter case, but could be a category among words.
+BLANK_NUMBERS = (*(blank.lower() for blank in BLANKS), "none", "-", "?", ".")
+# A decimal mark that never sets off thousands.
+RAISED_POINT = "·"
 _OTHER = {".": ",", ",": "."}
 _SPACERS = " '’\u00a0\u202f\u2009"
+# Enough cells to show what a column holds, as a rule.
+_GLANCE = 300
 
 
-def _pattern(mark: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}([{_OTHER[mark]}{_SPACERS}]\d{{3}})+"
-    return rf"^[+\-−]?(({grouped}|\d+)([{mark}]\d*)?|[{mark}]\d+|inf|infinity)(e[+-]?\d+)?$"
+class Mark(NamedTuple):
+    """A decimal mark. Unless it is certain, the other one is not taken to set off thousands."""
+
+    sign: str
+    certain: bool
 
 
-def _readable(cells: Any, mark: str) -> Any:
-    return pc.match_substring_regex(cells, _pattern(mark), ignore_case=True)
+@dataclass(frozen=True)
+class Notation:
+    """How a table writes numbers: as stated, as its columns show, or as such tables usually do."""
+
+    stated: str | None = None
+    usual: str = "."
+    shown: Mapping[str, str] = field(default_factory=dict)
+
+    def mark(self, name: str, numbers: Collection[str]) -> Mark:
+        """A column's mark. Only the columns that the model reads as `numbers` speak for others."""
+        if own := self.stated or self.shown.get(name):
+            return Mark(own, certain=True)
+        others = {self.shown[other] for other in numbers if other in self.shown}
+        return Mark(others.pop(), certain=True) if len(others) == 1 else Mark(self.usual, False)
 
 
-def notations(
-    rows: Sequence[Sequence[Any]], width: int, stated: str | None, usual: str
-) -> list[Notation]:
-    """Each column's decimal mark: as stated, else by its own text, the others', or custom."""
-    if stated:
-        return [Notation(stated, certain=True)] * width
-    columns = (
-        [c for row in rows for c in row[j : j + 1] if isinstance(c, str)] for j in range(width)
-    )
-    marks = [
-        _evident_mark(pa.array(cells)) if re.search(r"\d[.,]|[.,]\d", "".join(cells)) else None
-        for cells in columns
-    ]
-    seen = {mark for mark in marks if mark}
-    default = Notation(seen.pop(), certain=True) if len(seen) == 1 else Notation(usual)
-    return [Notation(mark, certain=True) if mark else default for mark in marks]
+class Spelt(NamedTuple):
+    """Numbers as Python writes them, and the places of cells that are none or could be two."""
+
+    numbers: Any
+    stray: Array
+    doubtful: Array
 
 
-def _evident_mark(cells: Any) -> str | None:
-    """The decimal mark that more cells demand: `0,5` demands a comma, and `1,234` neither."""
-    cells = pc.utf8_trim_whitespace(cells)
-    point, comma = (pc.sum(_readable(cells, mark)).as_py() or 0 for mark in ".,")
+def is_text(cells: Any) -> bool:
+    return str(getattr(cells, "type", "")) in ("string", "large_string", "string_view")
+
+
+def shown_marks(columns: Mapping[str, Any]) -> dict[str, str]:
+    """The mark that each column's cells demand: `0,5` demands a comma, and `1,234` neither."""
+    texts = {name: pc.cast(cells, pa.string()) for name, cells in columns.items() if is_text(cells)}
+    marks = {name: _shown(cells[:_GLANCE]) or _shown(cells) for name, cells in texts.items()}
+    return {name: mark for name, mark in marks.items() if mark}
+
+
+def _shown(cells: Any) -> str | None:
+    marked = cells.filter(pc.or_(*(pc.match_substring(cells, sign) for sign in ".,")))
+    if not len(marked):
+        return None
+    marked = pc.utf8_trim_whitespace(marked)
+    point, comma = (pc.sum(_readable(marked, sign)).as_py() for sign in ".,")
     return None if point == comma else "." if point > comma else ","
 
 
-def read_numbers(cells: Any, notation: Notation) -> tuple[Array, Array, Array]:
-    """The values, the positions of cells that are no number, and those that could be two."""
+def mostly_numbers(cells: Any) -> bool:
+    """Whether half the filled cells are numbers, under either mark. The rest are then slips."""
+    with suppress(pa.ArrowInvalid):
+        pc.cast(cells, pa.float64())
+        return True
+    cells = _filled(cells, ())
+    numbers = pc.or_(_readable(cells, "."), _readable(cells, ","))
+    return bool(2 * pc.sum(numbers, min_count=0).as_py() >= pc.count(cells).as_py())
+
+
+def spell_numbers(cells: Any, mark: Mark, blanks: Collection[str]) -> Spelt:
+    """Each cell as a plain number, or as null if it is missing or stray."""
+    cells = _filled(cells, blanks)
+    thousands = _OTHER[mark.sign]
+    numbers = pc.if_else(_readable(cells, mark.sign), cells, None)
+    stray = _places(pc.and_(pc.is_valid(cells), pc.is_null(numbers)))
+    doubtful = stray[:0] if mark.certain else _places(pc.match_substring(numbers, thousands))
+    numbers = pc.replace_substring_regex(numbers, f"[{thousands}{_SPACERS}]", "")
+    for old, new in ((",", "."), (RAISED_POINT, "."), ("−", "-"), ("true", "1"), ("false", "0")):
+        numbers = pc.replace_substring(numbers, old, new)
+    return Spelt(numbers, stray, doubtful)
+
+
+def read_numbers(cells: Any, mark: Mark, blanks: Collection[str]) -> Spelt:
+    """`spell_numbers`, as float64. A column of plain numbers needs no spelling."""
     none = np.empty(0, dtype=int)
-    if notation.mark == ".":
-        try:
-            return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False), none, none
-        except pa.ArrowInvalid:
-            pass
+    if set(blanks) <= set(BLANKS):
+        plain = cells if mark.sign == "." else _swap_marks(cells)
+        with suppress(pa.ArrowInvalid):
+            return Spelt(_floats(plain), none, none)
+    spelt = spell_numbers(cells, mark, blanks)
+    return spelt._replace(numbers=_floats(spelt.numbers))
+
+
+def _swap_marks(cells: Any) -> Any:
+    return pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+
+
+def _floats(cells: Any) -> Array:
+    return np.asarray(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _filled(cells: Any, blanks: Collection[str]) -> Any:
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    cells = pc.if_else(pc.is_in(cells, _BLANK_NUMBERS), None, cells)
-    evident = notation.mark if notation.certain else _evident_mark(cells)
-    mark = evident or notation.mark
-    readable = _readable(cells, mark)
-    bare = pc.if_else(readable, cells, None)
-    doubtful = none if evident else _positions(pc.match_substring(bare, _OTHER[mark]))
-    bare = pc.replace_substring_regex(bare, f"[{_OTHER[mark]}{_SPACERS}]", "")
-    bare = pc.replace_substring(pc.replace_substring(bare, ",", "."), "−", "-")
-    for word, digit in (("true", "1"), ("false", "0")):
-        bare = pc.if_else(pc.equal(cells, word), digit, bare)
-    values = pc.cast(bare, pa.float64())
-    stray = _positions(pc.and_(pc.is_valid(cells), pc.is_null(values)))
-    return values.to_numpy(zero_copy_only=False), stray, doubtful
+    missing = pa.array([*BLANK_NUMBERS, *map(str.lower, blanks)])
+    return pc.if_else(pc.is_in(cells, missing), None, cells)
 
 
-def _positions(mask: Any) -> Array:
+def number_pattern(sign: str) -> str:
+    """A number under a decimal mark, in a form that Python and Arrow both read."""
+    grouped = rf"[1-9]\d{{0,2}}([{_OTHER[sign]}{_SPACERS}]\d{{3}})+"
+    point = f"[{sign}{RAISED_POINT}]"
+    digits = rf"(({grouped}|\d+)({point}\d*)?|{point}\d+)(e[+-]?\d+)?"
+    return rf"^([+\-−]?({digits}|inf|infinity)|true|false)$"
+
+
+def _readable(cells: Any, sign: str) -> Any:
+    return pc.match_substring_regex(cells, number_pattern(sign), ignore_case=True)
+
+
+def _places(mask: Any) -> Array:
     return np.flatnonzero(pc.fill_null(mask, False).to_numpy(zero_copy_only=False))

@@ -60,6 +60,7 @@ def _parse(text: str, columns: tuple[str, ...]) -> ParsedFormula:
     aliases = _Aliases()
     try:
         masked = " ".join(map(aliases.mask, tokenize(text)))
+        _check_tilde(masked)
         mentioned = tuple(name for factor in aliases.factors.values() for name in factor.columns())
         available = [aliases.of(Expression(name, Column(name))) for name in columns]
         context = {"__formulaic_variables_available__": available}
@@ -109,6 +110,15 @@ class _Aliases:
 
     def unmask(self, text: str) -> str:
         return _ALIAS.sub(lambda m: getattr(self.factors.get(m[0]), "text", m[0]), text)
+
+
+def _check_tilde(masked: str) -> None:
+    """Without a `~`, `y - x` would take `y` for an input, and some other column for the target."""
+    if "~" not in masked and (found := re.match(rf"({_ALIAS.pattern}) -(?! 1\b)", masked)):
+        raise WorkbenchError(
+            f"The formula has no `~`, and what follows `{found[1]} -` is only removed. "
+            f"To fit `{found[1]}`, write `{found[1]} ~` and then the terms."
+        )
 
 
 def _aliases_in(term: Any) -> list[str]:

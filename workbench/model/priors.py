@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from workbench import limits
+from workbench import labels, limits
 from workbench.arrays import Array
 from workbench.console import legible
 from workbench.errors import WorkbenchError, counted, quoted
@@ -179,55 +178,80 @@ class Known:
         return legible(f"known, β = {self.beta:g}")
 
 
+@dataclass(frozen=True)
+class ByTerm:
+    """Values that came with the names of their terms."""
+
+    names: tuple[str | int, ...]
+    values: tuple[float, ...]
+
+
+type PerTerm = float | tuple[float, ...] | ByTerm
+
+
 @dataclass(frozen=True, init=False)
 class Normal:
     """Independent normal priors on the weights. Bishop's α is 1/sd².
 
-    Give scalars, or one value a term. `sd=inf` leaves a term flat.
+    Give a scalar, a list in the terms' order, or a dict or Series by term. `sd=inf` leaves a term
+    flat.
 
-    >>> print(Normal(0, [math.inf, 2]))
-    Normal(0, [inf, 2])
+    >>> print(Normal(0, [math.inf, 2]), Normal(0, {"x": 2, "Intercept": 10}))
+    Normal(0, [inf, 2]) Normal(0, {x: 2, Intercept: 10})
     """
 
-    mean: float | tuple[float, ...]
-    sd: float | tuple[float, ...]
+    mean: PerTerm
+    sd: PerTerm
 
-    def __init__(self, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> None:
+    def __init__(self, mean: Any = 0.0, sd: Any = 1.0) -> None:
         object.__setattr__(self, "mean", _per_term("mean", mean))
         object.__setattr__(self, "sd", _per_term("sd", sd))
-        if not np.all(np.abs(self.mean) <= limits.MAGNITUDE**2):
+        if not np.all(np.abs(_numbers(self.mean)) <= limits.MAGNITUDE**2):
             raise WorkbenchError(f"`Normal(mean)` must be finite, not {mean!r}.")
-        for value in np.atleast_1d(self.sd).tolist():
+        for value in _numbers(self.sd):
             if value != math.inf:
                 limits.positive("Normal(sd)", value)
 
     def on(self, terms: tuple[str, ...]) -> tuple[Array, Array]:
         """The mean and the sd of each term's weight."""
-        for name, value in (("mean", self.mean), ("sd", self.sd)):
-            if isinstance(value, tuple) and len(value) != len(terms):
-                raise WorkbenchError(
-                    f"The prior on w has {counted(len(value), name)}, but the model has "
-                    f"{counted(len(terms), 'term')}: {quoted(terms)}. "
-                    "Give one value, or one for each term."
-                )
-        return np.full(len(terms), self.mean), np.full(len(terms), self.sd)
+        return _on("mean", self.mean, terms), _on("sd", self.sd, terms)
 
     def __str__(self) -> str:
         return f"Normal({_brief(self.mean)}, {_brief(self.sd)})"
 
 
-def _per_term(name: str, value: Any) -> float | tuple[float, ...]:
-    refusal = f"`Normal({name})` must be a number, or a list with one a term, not {value!r}."
-    try:
-        array = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
-        raise WorkbenchError(refusal) from None
-    if array.ndim > 1:
-        raise WorkbenchError(refusal)
-    return tuple(array.tolist()) if array.ndim else float(array)
+def _per_term(name: str, value: Any) -> PerTerm:
+    if isinstance(value, ByTerm):
+        return value
+    names, numbers = labels.unpack(value, f"`Normal({name})`")
+    if names is not None:
+        plain = (name if isinstance(name, int) else str(name) for name in names)
+        return ByTerm(tuple(plain), tuple(numbers.tolist()))
+    return tuple(numbers.tolist()) if numbers.ndim else float(numbers)
 
 
-def _brief(value: float | tuple[float, ...], most: int = 6) -> str:
+def _numbers(value: PerTerm) -> tuple[float, ...]:
+    if isinstance(value, ByTerm):
+        return value.values
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _on(name: str, value: PerTerm, terms: tuple[str, ...]) -> Array:
+    if isinstance(value, ByTerm):
+        return np.take(value.values, labels.match(value.names, terms, f"the prior's {name}"))
+    if isinstance(value, tuple) and len(value) != len(terms):
+        raise WorkbenchError(
+            f"The prior on w has {counted(len(value), name)}, but the model has "
+            f"{counted(len(terms), 'term')}: {quoted(terms)}. Give one value, or one for each term."
+        )
+    return np.full(len(terms), value)
+
+
+def _brief(value: PerTerm, most: int = 6) -> str:
+    shown = [f"{number:g}" for number in _numbers(value)]
     if isinstance(value, float):
-        return f"{value:g}"
-    return f"[{', '.join(f'{v:g}' for v in value[:most])}{', …' * (len(value) > most)}]"
+        return shown[0]
+    if isinstance(value, ByTerm):
+        shown = [f"{name}: {text}" for name, text in zip(value.names, shown, strict=True)]
+    inside = ", ".join(shown if len(shown) <= most else [*shown[:most], "…"])
+    return f"{{{inside}}}" if isinstance(value, ByTerm) else f"[{inside}]"

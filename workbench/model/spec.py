@@ -4,7 +4,7 @@ import math
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from workbench import runtime
+from workbench import limits, runtime
 from workbench.arrays import Array
 from workbench.console import legible
 from workbench.errors import WorkbenchError
@@ -43,8 +43,7 @@ class Spec:
         ):
             if not isinstance(getattr(self, name), kinds):
                 raise WorkbenchError(f"`{name}` must be {wanted}, not {getattr(self, name)!r}.")
-        if self.missing not in ("refuse", "drop"):
-            raise WorkbenchError(f'`missing` must be "refuse" or "drop", not {self.missing!r}.')
+        limits.one_of("missing", self.missing, ("refuse", "drop"))
         if isinstance(self.model, str):
             runtime.load("formulaic")  # only now, for it is slow to import
             from workbench.model.formula import check_formula

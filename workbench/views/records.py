@@ -8,6 +8,7 @@ from typing import Any
 from workbench.arrays import Array
 from workbench.data.encoder import BasisEncoder, Encoder
 from workbench.data.fitted import Model
+from workbench.data.source import Reading
 from workbench.errors import WorkbenchError
 from workbench.model import basis, priors
 from workbench.model.basis.base import Joined
@@ -20,13 +21,19 @@ _CLASSES = {
     for module in (basis, priors)
     for name in module.__all__
     if name not in ("Basis", "NoisePrior")
-} | {"Joined": Joined, "Spec": Spec}
+} | {"Joined": Joined, "Spec": Spec, "ByTerm": priors.ByTerm}
 
 
 def record_model(model: Model) -> dict[str, Any]:
     encoder: Any = model.encoder
     learnt = {f.name: getattr(encoder, f.name) for f in fields(encoder) if f.name != "basis"}
-    return {"spec": _record(model.spec), "encoder": learnt, "n": model.n, "dropped": model.dropped}
+    return {
+        "spec": _record(model.spec),
+        "encoder": learnt,
+        "n": model.n,
+        "dropped": model.dropped,
+        "reading": model.reading,
+    }
 
 
 def restore_model(record: dict[str, Any], functions: Functions) -> Model:
@@ -46,13 +53,15 @@ def restore_model(record: dict[str, Any], functions: Functions) -> Model:
     else:
         inputs, terms = tuple(learnt["inputs"]), tuple(learnt["terms"])
         encoder = BasisEncoder(spec.model, inputs, learnt["target"], terms)
-    return Model(spec, encoder, record["n"], record["dropped"])
+    return Model(spec, encoder, record["n"], record["dropped"], Reading(*record.get("reading", ())))
 
 
 def _record(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_record(item) for item in value]
-    if not isinstance(value, Spec | basis.Basis | priors.NoisePrior | priors.Known | priors.Normal):
+    if not isinstance(
+        value, Spec | basis.Basis | priors.NoisePrior | priors.Known | priors.Normal | priors.ByTerm
+    ):
         return value
     name = type(value).__name__
     if _CLASSES.get(name) is not type(value):
@@ -60,7 +69,7 @@ def _record(value: Any) -> Any:
             f"`{name}` is a class of your own, which a saved file cannot hold. "
             "Use `to_html`, or save the draws with `result.idata.to_netcdf`."
         )
-    stated = {field.name: getattr(value, field.name) for field in fields(value)}
+    stated = {field.name: getattr(value, field.name) for field in fields(value) if field.compare}
     if isinstance(value, basis.Custom):
         stated["functions"] = tuple(name for name, _ in value.functions)
     return {"class": name} | {key: _record(item) for key, item in stated.items()}

@@ -24,7 +24,7 @@ from workbench.linalg.least_squares import LeastSquares
 from workbench.views.records import Functions, record_model, restore_model
 from workbench.views.writing import write_whole
 
-FORMAT = 1
+FORMAT = 2
 _GROUPS = ("posterior", "sample_stats", "workbench")
 _PREVIEW = ("Phi", "t", "x", "grid", "grid_Phi")
 

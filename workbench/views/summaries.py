@@ -31,16 +31,21 @@ def of_mle(mle: MLE) -> Summary:
         [term, resolved(w, se / 1e3 if se else math.inf), number(se)]
         for term, w, se in zip(mle.model.terms, mle.w, mle.se, strict=True)
     ]
-    note = (
-        f"β_ML = {number(mle.beta, 6)}, σ_ML = RMSE = {number(mle.sigma, 6)}, "
-        f"E_D = {number(mle.error, 6)}, log-likelihood = {number(mle.log_likelihood, 6)}."
-    )
-    notes = [note if mle.rss else "An exact fit: RSS is zero to rounding, so β_ML is not finite."]
+    scores = f"E_D = {number(mle.error, 6)}, log-likelihood = {number(mle.log_likelihood, 6)}."
+    if mle.noise_is_known:
+        notes = [
+            f"The noise is known: β = {number(mle.beta, 6)}, σ = {number(mle.sigma, 6)}. "
+            f"RMSE = {number(mle.rmse, 6)}, {scores}"
+        ]
+    elif mle.rss:
+        notes = [f"β_ML = {number(mle.beta, 6)}, σ_ML = RMSE = {number(mle.sigma, 6)}, {scores}"]
+    else:
+        notes = ["An exact fit: RSS is zero to rounding, so β_ML is not finite."]
     if not mle.fit.is_unique:
         notes.append(f"Φ has rank {mle.fit.rank}, so this is the shortest of many equally good w.")
     columns = [("w_ML", ""), ("std. error", "")]
     return Summary(
-        f"Maximum likelihood: {title(mle.model)}", [_size(mle.model)], columns, rows, notes
+        f"Maximum likelihood: {title(mle.model)}", _size(mle.model), columns, rows, notes
     )
 
 
@@ -51,7 +56,7 @@ def of_posterior(exact: "ExactPosterior") -> Summary:
         for (name, mean, sd, low, high), scale in zip(table.itertuples(), exact.scale, strict=True)
     ]
     columns = [(heading, "") for heading in ("mean", "sd", "2.5%", "97.5%")]
-    facts = [_size(exact.model), _priors(exact.model)]
+    facts = [*_size(exact.model), _priors(exact.model)]
     return Summary(f"Exact posterior: {title(exact.model)}", facts, columns, rows, _notes(exact))
 
 
@@ -66,7 +71,7 @@ def of_comparison(result: "Comparison") -> Summary:
     ]
     seed = "" if result.sampler == "yours" else f", seed {result.seed}"
     facts = [
-        _size(exact.model),
+        *_size(exact.model),
         _priors(exact.model),
         f"Draws: {chains} × {draws:,} ({_SAMPLERS[result.sampler]}{seed}).",
     ]
@@ -132,9 +137,10 @@ def title(model: Model) -> str:
     return f"{model.encoder.target} ~ {stated.lstrip('~ ')}"
 
 
-def _size(model: Model) -> str:
+def _size(model: Model) -> list[str]:
     dropped = f" ({counted(model.dropped, 'incomplete row')} dropped)" if model.dropped else ""
-    return f"N = {counted(model.n, 'row')}{dropped}, M = {counted(len(model.terms), 'weight')}."
+    size = f"N = {counted(model.n, 'row')}{dropped}, M = {counted(len(model.terms), 'weight')}."
+    return [model.reading.text, size] if model.reading.text else [size]
 
 
 def _priors(model: Model) -> str:
@@ -148,7 +154,7 @@ def _notes(exact: "ExactPosterior") -> list[str]:
         notes.append("The MLE is not unique here. The prior on w makes the posterior proper.")
     elif spec.w_prior:
         notes.append(_prior_note(exact))
-    if not fit.rss:
+    if math.isinf(MLE(exact.model, fit).beta):
         notes.append("The weights can fit every row exactly, so β_ML is not finite.")
     elif spec.w_prior is None and isinstance(spec.noise_prior, Flat):
         notes.append(_beta_note(exact))

@@ -6,8 +6,6 @@ from dataclasses import KW_ONLY, dataclass
 
 from workbench.arrays import Array
 
-INTERCEPT = "Intercept"
-
 
 @dataclass(frozen=True)
 class Basis(ABC):

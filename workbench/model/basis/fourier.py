@@ -1,6 +1,6 @@
 """A basis of waves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 from workbench import limits
 from workbench.arrays import Array
 from workbench.model.basis.base import Basis
-from workbench.model.basis.settings import brief, check_per_input, scales
+from workbench.model.basis.settings import (
+    InputLabels,
+    brief,
+    check_labels,
+    check_per_input,
+    input_labels,
+    scales,
+)
 
 
 @dataclass(frozen=True, init=False)
@@ -17,15 +24,18 @@ class Fourier(Basis):
 
     harmonics: int
     period: tuple[float, ...]
+    labels: InputLabels = field(compare=False, repr=False)
 
     def __init__(self, harmonics: int, period: ArrayLike, *, intercept: bool = True) -> None:
         harmonics = limits.whole("harmonics", harmonics, 0, limits.TERMS // 2)
         object.__setattr__(self, "harmonics", harmonics)
         object.__setattr__(self, "period", scales("period", period))
+        object.__setattr__(self, "labels", input_labels(period=period))
         object.__setattr__(self, "intercept", intercept)
 
     def names(self, inputs: tuple[str, ...], x: Array) -> list[str]:
         check_per_input("period", self.period, inputs)
+        check_labels(self.labels, inputs)
         limits.check_terms(2 * self.harmonics * len(inputs) + self.intercept, str(self))
         orders = range(1, self.harmonics + 1)
         return [f"{wave}{k}({name})" for k in orders for name in inputs for wave in ("sin", "cos")]

@@ -1,6 +1,6 @@
 """Bases whose functions each sit at a centre."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,15 @@ from workbench import limits
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError, counted, quoted
 from workbench.model.basis.base import Basis
-from workbench.model.basis.settings import brief, check_per_input, finite, scales
+from workbench.model.basis.settings import (
+    InputLabels,
+    brief,
+    check_labels,
+    check_per_input,
+    finite,
+    input_labels,
+    scales,
+)
 
 
 @dataclass(frozen=True, init=False)
@@ -18,12 +26,14 @@ class _Local(Basis):
 
     centres: tuple[tuple[float, ...], ...]
     width: tuple[float, ...]
+    labels: InputLabels = field(compare=False, repr=False)
 
     def __init__(self, centres: ArrayLike, width: ArrayLike, *, intercept: bool = True) -> None:
         mu = finite("centres", centres, most_dimensions=2)
         limits.check_terms(len(mu), f"This {type(self).__name__} basis")
         object.__setattr__(self, "centres", tuple(map(tuple, mu.reshape(len(mu), -1).tolist())))
         object.__setattr__(self, "width", scales("width", width))
+        object.__setattr__(self, "labels", input_labels(centres=centres, width=width))
         object.__setattr__(self, "intercept", intercept)
 
     def _summary(self) -> str:
@@ -43,6 +53,7 @@ class Gaussian(_Local):
                 f"inputs are {quoted(inputs)}. Give `centres` as a K×{len(inputs)} array."
             )
         check_per_input("width", self.width, inputs)
+        check_labels(self.labels, inputs)
         return [f"gauss({brief(centre)})" for centre in self.centres]
 
     def columns(self, x: Array) -> list[Array]:
@@ -60,6 +71,7 @@ class Sigmoid(_Local):
     def names(self, inputs: tuple[str, ...], x: Array) -> list[str]:
         check_per_input("centres", self.centres[0], inputs)
         check_per_input("width", self.width, inputs)
+        check_labels(self.labels, inputs)
         limits.check_terms(len(self.centres) * len(inputs), str(self))
         mu = np.broadcast_to(self.centres, (len(self.centres), len(inputs)))
         return [f"sigmoid({name}, {m:.4g})" for d, name in enumerate(inputs) for m in mu[:, d]]

@@ -4,11 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from workbench import limits
+from workbench import labels, limits
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError, quoted
+
+type InputLabels = tuple[tuple[str, tuple[Any, ...]], ...]
 
 
 def finite(name: str, value: Any, most_dimensions: int) -> Array:
@@ -23,6 +26,27 @@ def finite(name: str, value: Any, most_dimensions: int) -> Array:
 
 def scales(name: str, value: ArrayLike) -> tuple[float, ...]:
     return tuple(limits.positive(name, s) for s in finite(name, value, 1).tolist())
+
+
+def input_labels(**settings: Any) -> InputLabels:
+    """The labels of settings that came by input: a Series's index, or a table's columns."""
+    found = {name: getattr(value, "columns", None) for name, value in settings.items()}
+    found |= {
+        name: value.index
+        for name, value in settings.items()
+        if isinstance(value, pd.Series) and name != "centres"
+    }
+    return tuple((name, tuple(named)) for name, named in found.items() if named is not None)
+
+
+def check_labels(given: InputLabels, inputs: tuple[str, ...]) -> None:
+    """Labelled settings must follow the inputs. With one input there is no order to mistake."""
+    for name, named in given if len(inputs) > 1 else ():
+        if np.any(np.diff(labels.match(named, inputs, f"`{name}`")) < 0):
+            raise WorkbenchError(
+                f"`{name}` is labelled {quoted(named)}, but the inputs run {quoted(inputs)}. "
+                "Put them in one order."
+            )
 
 
 def check_per_input(name: str, values: tuple[float, ...], inputs: tuple[str, ...]) -> None:

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workbench import limits
-from workbench.analytic.likelihood import align_weights
 from workbench.arrays import Array
+from workbench.labels import by_term
 from workbench.views.plots import canvas
 from workbench.views.plots.canvas import DRAWS, EXACT, GUIDE, MLE, finish, literal, panel
 from workbench.views.plots.scene import Scene, Subject, scene_of
@@ -33,7 +33,7 @@ def fit(
         ax.vlines(x, *bayes[:, 1:].T, color="#D5D5D5", linewidth=2, label=label, zorder=0)
     # Against the posterior's predictions, w_ML has a place only where it makes the same ones.
     if scene.fit.is_unique and (rows.has_curve or scene.model.spec.w_prior is None):
-        plug_in = scene.mle.band(Phi, prob)
+        plug_in = scene.mle.band(Phi, prob, "plug-in")
         if rows.has_curve:
             ax.plot(x, plug_in[:, 0], **MLE, label="MLE")
         edges = ax.plot(
@@ -67,7 +67,7 @@ def residual_bars(
 ) -> Figure:
     """The residuals whose squares E_D sums (Bishop, figure 1.3), at w_ML or at your own `w`."""
     scene, ax = scene_of(subject, data), panel(ax)
-    weights = scene.mle.fit.w if w is None else align_weights(w, scene.model.terms)
+    weights = scene.mle.fit.w if w is None else by_term(w, scene.model.terms, "`w`")
     _curve(scene, ax, None if w is None else weights)
     rows, rss = scene.rows, scene.fit.rss_at(weights)
     ax.vlines(

@@ -1,33 +1,37 @@
 """Arrays and tables that are already in memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from workbench import labels
 from workbench.arrays import Array
 from workbench.data.columns import dates_refusal
 from workbench.data.source import CHUNK_ROWS, Chunk, Origin, Source
-from workbench.errors import WorkbenchError, counted, listing
+from workbench.data.sources.arrow import as_column, in_own_order, index_columns
+from workbench.data.text import Notation, shown_marks
+from workbench.errors import WorkbenchError, counted, listing, quoted
 
 
 class Table(Source):
-    """Columns of equal length."""
+    """Columns of equal length. Those with an index have the same one."""
 
     in_memory = True
 
     def __init__(
         self,
         columns: Sequence[tuple[Any, Any]],
-        index: Any = None,
         stacked: tuple[tuple[str, ...], Array] | None = None,
-        origin: Origin | None = None,
+        name: str = "",
+        index: Any = None,
     ) -> None:
         self.columns = tuple(str(name) for name, _ in columns)
         self._values = {str(name): values for name, values in columns}
-        self._index, self._stacked, self._origin = index, stacked, origin or Origin()
+        self._stacked, self._name, self._index = stacked, name, index
         sizes = {name: len(values) for name, values in self._values.items()}
         if len(set(sizes.values())) > 1:
             examples = {size: name for name, size in reversed(sizes.items())}
@@ -35,18 +39,20 @@ class Table(Source):
             raise WorkbenchError(f"The columns differ in length: {counts}. Give one value a row.")
         self._size = next(iter(sizes.values()), 0)
 
-    def index(self) -> Any:
-        return self._index
+    def count(self) -> int:
+        return self._size
 
     def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
         columns = {name: _column(name, self._values[self.find(name)]) for name in names}
+        origin = Origin(self._name, notation=Notation(shown=shown_marks(columns)))
         for start in range(0, self._size, CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             yield Chunk(
                 {name: values[rows] for name, values in columns.items()},
-                start,
                 min(CHUNK_ROWS, self._size - start),
-                self._origin,
+                replace(
+                    origin, start=start, index=None if self._index is None else self._index[rows]
+                ),
                 self._stacked and (self._stacked[0], self._stacked[1][rows]),
             )
 
@@ -61,23 +67,27 @@ def is_table(data: Any) -> bool:
     )
 
 
-def from_table(data: Any) -> Table:
+def from_table(data: Any, name: str = "") -> Table:
     """A pandas, Polars or Arrow table, a record array, or a dict of columns."""
-    return Table(_named_columns(data), data.index if isinstance(data, pd.DataFrame) else None)
+    columns = _named_columns(data)
+    index = data.index if isinstance(data, pd.DataFrame) else _shared_index(columns)
+    return Table(columns, name=name, index=index)
 
 
 def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = None) -> Table:
     """Inputs `x`, and other columns. Unless `names` fit, the inputs are `x`, or `x1`, `x2`, …"""
     rest = [(name, _vector(name, values)) for name, values in others.items()]
-    index = x.index if isinstance(x, pd.DataFrame | pd.Series) else None
-    for values in others.values():
-        if index is not None and isinstance(values, pd.Series) and _reordered(index, values.index):
-            raise WorkbenchError(
-                "x and t hold the same index labels in different orders. "
-                "Align them with `t.loc[x.index]`, or pass arrays to pair them by position."
-            )
     if is_table(x):
-        return Table([*_named_columns(x), *rest], index)
+        columns = [*_named_columns(x), *rest]
+        return Table(columns, index=_shared_index(columns))
+    x = _with_index(x)
+    index = _shared_index([("x", x), *rest])
+    for name, values in rest:
+        if getattr(x, "name", None) == name and getattr(values, "name", name) not in (name, None):
+            raise WorkbenchError(
+                f"The first of the pair is called `{name}`, like the target. Give `(x, t)`, with "
+                "the inputs first."
+            )
     matrix = _array("x", x)
     if matrix.ndim > 2:
         raise WorkbenchError(f"x has shape {matrix.shape}. Give N values, or an N×D array.")
@@ -88,11 +98,39 @@ def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = 
     if names is None or (names and len(names) != width):
         names = ("x",) if width == 1 else tuple(f"x{d + 1}" for d in range(width))
     stacked = (names, matrix) if names and matrix.dtype == np.float64 else None
-    return Table([*zip(names, matrix.T, strict=False), *rest] or [("x", matrix)], index, stacked)
+    columns = [*zip(names, matrix.T, strict=False), *rest] or [("x", matrix)]
+    return Table(
+        columns, stacked, index=index if index is None or len(index) == len(matrix) else None
+    )
 
 
-def _reordered(a: Any, b: Any) -> bool:
-    return len(a) == len(b) and not a.equals(b) and bool(a.isin(b).all())
+def _shared_index(columns: Sequence[tuple[Any, Any]]) -> Any:
+    """The index of the columns that have one. Rows are never paired against their labels."""
+    indexed = [(name, values.index) for name, values in columns if isinstance(values, pd.Series)]
+    for name, index in indexed[1:]:
+        first, shared = indexed[0]
+        if not index.equals(shared):
+            labels.match(index, shared, f"the rows of {quoted([name, first])}")
+            raise WorkbenchError(
+                f"{quoted([first, name])} hold the same index labels in different orders. Align "
+                "them with `t.loc[x.index]`, or pass arrays to pair them by position."
+            )
+    return indexed[0][1] if indexed else None
+
+
+def _with_index(values: Any) -> Any:
+    """A Series, if the values are one column with labels on its rows."""
+    if hasattr(type(values), "npartitions"):  # Dask
+        values = values.compute()
+    if (
+        hasattr(values, "to_series")
+        and getattr(values, "ndim", 0) == 1
+        and getattr(values, "indexes", None)
+    ):  # xarray
+        return values.to_series()
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        return values.iloc[:, 0]
+    return values
 
 
 def _named_columns(data: Any) -> list[tuple[Any, Any]]:
@@ -102,8 +140,13 @@ def _named_columns(data: Any) -> list[tuple[Any, Any]]:
         return [(name, _vector(name, values)) for name, values in data.items()]
     if isinstance(data, np.ndarray):
         return [(name, _vector(name, data[name])) for name in data.dtype.names or ()]
+    if hasattr(data, "get_columns"):  # Polars has types that Arrow lacks, so each column waits
+        return [(column.name, column) for column in data.get_columns()]
     table = pa.table(data)
-    return list(zip(table.column_names, table.columns, strict=True))
+    inputs = (
+        j for j, name in enumerate(table.column_names) if name not in index_columns(table.schema)
+    )
+    return [(table.column_names[j], table.select([j])) for j in inputs]
 
 
 def _array(name: str, values: Any) -> Array:
@@ -116,8 +159,11 @@ def _array(name: str, values: Any) -> Array:
 
 
 def _vector(name: str, values: Any) -> Any:
-    if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(values)
+    values = _with_index(values)
+    if isinstance(values, pd.Series):
+        return values
+    if isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
+        return pd.Series(values).array
     array = _array(name, values)
     if array.dtype.kind == "U" and isinstance(values, list):
         array = np.array(values, dtype=object)  # or a NaN among words would become the word "nan"
@@ -131,14 +177,17 @@ def _vector(name: str, values: Any) -> Any:
 
 def _column(name: str, values: Any) -> Any:
     """Numbers as they are, and anything else as Arrow, to be judged a chunk at a time."""
-    if isinstance(values, pa.ChunkedArray):
-        return values
+    if isinstance(values, pa.Table):
+        return as_column(values.column(0), values.column_names[0], values.schema)
+    if hasattr(values, "to_arrow"):  # Polars
+        is_huge = str(values.dtype).endswith("Int128")
+        return (values.cast(float) if is_huge else values).to_arrow()
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return np.asarray(values)
     if isinstance(values.dtype, pd.PeriodDtype):  # Arrow would pass it off as a count
         raise dates_refusal(name)
     if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.cat.rename_categories(str)
+        return in_own_order(pa.array(pd.Categorical(values).rename_categories(str)))
     if values.dtype.kind == "c":
         raise WorkbenchError(f"`{name}` holds complex numbers. Use its real or imaginary part.")
     try:

@@ -7,8 +7,8 @@ from typing import Any
 
 import dask
 
-from workbench.data.memory import Table
-from workbench.data.source import Chunk, Merge, Origin, Source, fold
+from workbench.data.source import Chunk, Merge, Source, fold
+from workbench.data.sources.memory import Table, from_table
 
 _FAN_IN = 8
 
@@ -23,8 +23,8 @@ class Partitions(Source):
         self._frame = frame.rename(columns=str)
         self.columns = tuple(self._frame.columns)
 
-    def index(self) -> Any:
-        return self._frame.index.compute()
+    def count(self) -> int:
+        return len(self._frame)
 
     def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
         for number, partition in enumerate(self._delayed(names)):
@@ -53,7 +53,7 @@ class Partitions(Source):
 
 
 def _table(partition: Any, number: int) -> Table:
-    return Table(list(partition.items()), origin=Origin(f"partition {number}"))
+    return from_table(partition, f"partition {number}")
 
 
 def _first(partition: Any, number: int, names: Sequence[str]) -> Chunk | None:

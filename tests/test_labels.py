@@ -1,0 +1,233 @@
+"""Whatever carries labels is matched by them, or refused."""
+
+import bambi
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import workbench as wb
+from tests.oracles import as_idata, flat_draws
+from workbench import labels
+
+rng, N = np.random.default_rng(0), 150
+D = pd.DataFrame(
+    {
+        "x": rng.uniform(1, 9, N),
+        "z": rng.normal(size=N),
+        "a b": rng.normal(size=N),
+        "g": rng.choice(["a", "b", "c"], N),
+        "h": rng.choice(["low", "very high", "x:y"], N),
+        "p": rng.random(N) < 0.5,
+        "k": rng.choice([1.0, 2.5, 10.0], N),
+        "n": rng.choice([2, 10, 30], N),
+    }
+)
+D["band"] = pd.cut(D["x"], [0, 3, 6, 10]).astype(str).astype("category")
+D["y"] = 1 + 2 * D["x"] - D["z"] + (D["g"] == "b") + rng.normal(size=N)
+SHARED = [
+    *("x", "z + x", "x*z", "g*x + z", "x*g", "g*h", "h*g*z", "z + x:g", "g + g:x", "0 + g + x"),
+    *("x*p", "p + g", "x + C(k)", "C(k)*g", "C(n)*z", "C(p) + x", "x + I(x > 3) + I(x > 6)"),
+    *('x + C(g, Treatment(reference="b"))', "C(g, Sum) + z", "C(g, Sum)*x", "x + I(x**2)"),
+    *("np.log(x) + z", "np.sqrt(x):z + g", "center(x) + center(z)", "bs(x, df=5)"),
+    *("bs(x, df=4)*g", "z + bs(x, df=4):z", "bs(x, df=12)", "band + z", "x*z*p"),
+    "0 + bs(x, df=5, degree=2) + z",
+]
+PATSY_ONLY = [
+    *("C(g, Helmert)", "C(g, Diff)*z", "C(g, Poly) + x", "C(n, levels=[30, 2, 10])", "band*g"),
+    *(
+        "0 + cr(x, df=4)",
+        'cr(x, df=4, constraints="center") + g',
+        "(x + z + g)**2",
+        "g/x",
+        "`a b`*g",
+    ),
+    "0 + bs(x, df=5, include_intercept=True)",
+]
+
+
+@pytest.mark.parametrize("formula", SHARED + PATSY_ONLY)
+def test_statsmodels_params_agree_in_any_order(formula):
+    peer = smf.ols("y ~ " + formula.replace("`a b`", 'Q("a b")'), D).fit()
+    spec, w = wb.Spec(f"y ~ {formula}"), peer.params.sample(frac=1, random_state=0)
+    assert wb.compare(spec, D, estimate={"w": w}, draws=8).verdict["optimum"].outcome == "agree"
+    assert wb.log_likelihood(spec, D, w, N / peer.ssr) == pytest.approx(peer.llf)
+    assert_allclose(wb.simulate(spec, D, w, np.inf), peer.fittedvalues)
+    rotated = pd.Series(np.roll(w, 1), w.index)
+    assert wb.compare(spec, D, estimate={"w": rotated}, draws=8).verdict.outcome == "disagree"
+
+
+def laid_out_by_bambi(formula):
+    """Exact draws for Bambi's own design matrix, under its own variables and coordinates."""
+    model = bambi.Model(f"y ~ {formula}", D)
+    model.build()
+    inner, common = model.backend.model, model.components["mu"].design.common
+    w, beta = flat_draws(np.asarray(common.design_matrix, dtype=float), D["y"].to_numpy(), extra=-1)
+    variables = {"sigma": (("chain", "draw"), beta**-0.5)}
+    for name, columns in common.slices.items():
+        dims = tuple(inner.named_vars_to_dims.get(name, ()))
+        variables[name] = (
+            ("chain", "draw", *dims),
+            w[..., columns] if dims else w[..., columns.start],
+        )
+    return xr.Dataset(
+        variables, {dim: list(v) for dim, v in inner.coords.items() if dim.endswith("_dim")}
+    )
+
+
+@pytest.mark.parametrize("formula", SHARED)
+def test_draws_in_bambis_layout_agree(formula):
+    spec, draws = (
+        wb.Spec(f"y ~ {formula}", noise_prior=wb.priors.Flat("sigma")),
+        laid_out_by_bambi(formula),
+    )
+    listed = {"w": [name for name in draws.data_vars if name != "sigma"][::-1]}
+    for names in (None, listed):
+        assert wb.compare(spec, D, idata=draws, names=names).verdict.outcome == "agree"
+
+
+def test_a_real_bambi_fit_agrees_without_names():
+    flat = {
+        "Intercept": bambi.Prior("Flat"),
+        "common": bambi.Prior("Flat"),
+        "sigma": bambi.Prior("HalfFlat"),
+    }
+    idata = bambi.Model("y ~ g*x + z", D, priors=flat).fit(
+        2000, chains=4, random_seed=0, progressbar=False
+    )
+    assert wb.compare(wb.Spec("y ~ g*x + z", noise_prior=wb.priors.Flat("sigma")), D, idata=idata)
+
+
+@given(st.lists(st.text(min_size=1), min_size=1, max_size=6, unique=True), st.randoms())
+def test_any_names_match_themselves_in_any_order(terms, random):
+    shuffled = random.sample(terms, len(terms))
+    assert [shuffled[k] for k in labels.match(shuffled, terms, "w")] == terms
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series, lambda sd: xr.DataArray(pd.Series(sd))])
+def test_a_prior_by_term_pins_that_term_and_is_saved(kind, tmp_path):
+    prior = wb.priors.Normal(0, kind({"z": 1e-6, "x": 1e6, "Intercept": 1e6}))
+    wb.compare(wb.Spec("y ~ x + z", w_prior=prior), D, seed=0).save(tmp_path / "a.nc")
+    loaded = wb.load(tmp_path / "a.nc")
+    assert loaded.spec.w_prior == prior
+    assert_allclose(loaded.exact.mode.w, [*np.polyfit(D["x"], D["y"], 1)[::-1], 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("w", "left_over"),
+    [
+        ({"a": 1, "b": 2, "c": 3}, "`a`, `b` and `c`"),
+        ({"Intercept": 1, "x": 2, "zz": 3}, "`zz`.*`z`"),
+        ({"Intercept": 1, "z": 3}, "no value for `x`"),
+        (pd.Series([1, 2, 3], ["x", "x", "z"]), "`x` and `x`"),
+        (pd.DataFrame({"w": [1, 2, 3]}, ["x1", "x2", "x3"]), "`x1`"),
+    ],
+)
+def test_labels_that_do_not_match_are_listed(w, left_over):
+    spec = wb.Spec("y ~ x + z")
+    for call in (
+        lambda: wb.log_likelihood(spec, D, w, 1),
+        lambda: wb.simulate(spec, D, w, 1),
+        lambda: wb.compare(spec, D, estimate={"w": w}),
+        lambda: wb.exact_posterior(wb.Spec(spec.model, w_prior=wb.priors.Normal(w, 1)), D),
+    ):
+        with pytest.raises(wb.WorkbenchError, match=left_over):
+            call()
+
+
+def test_another_baseline_is_refused():
+    w = smf.ols('y ~ C(g, Treatment("b"))', D).fit().params
+    with pytest.raises(wb.WorkbenchError, match=r"\[T\.a\].*g\[T\.b\]"):
+        wb.log_likelihood(wb.Spec("y ~ g"), D, w, 1)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [[2, 0, 1], [3, 1, 2], ["w[2]", "w[0]", "w[1]"], ["w[z]", "w[Intercept]", "w[x]"]],
+    ids=str,
+)
+def test_numbers_and_arvizs_row_names_are_labels_too(index):
+    expected = stats.norm(1 + 2 * D["x"] + 3 * D["z"]).logpdf(D["y"]).sum()
+    found = wb.log_likelihood(wb.Spec("y ~ x + z"), D, pd.Series([3, 1, 2], index), 1)
+    assert found == pytest.approx(expected)
+
+
+W, BETA = flat_draws(np.c_[np.ones(N), D[["x", "z"]]], D["y"].to_numpy())
+
+
+def judged(names, coords=None, **variables):
+    draws = as_idata(beta=BETA, **variables).posterior.to_dataset().assign_coords(coords or {})
+    return wb.compare(wb.Spec("y ~ x + z"), D, idata=draws, names=names and {"w": names}).verdict
+
+
+def test_draws_are_matched_by_their_keys_names_and_coordinates():
+    a, b, c = (W[..., [j]] for j in range(3))
+    assert judged({"z": "c", "x": "b", "Intercept": "a"}, a=a, b=b, c=c)
+    assert judged(["z", "a", "x"], a=a, x=b, z=c)
+    assert judged(["b", "a"], {"b_dim_0": ["z", "x"]}, a=a, b=W[..., [2, 1]])
+    assert judged(
+        {"const": "a", "x": "b[u]", "z": "b[v]"}, {"b_dim_0": ["v", "u"]}, a=a, b=W[..., [2, 1]]
+    )
+
+
+def test_draws_with_other_labels_are_refused():
+    with pytest.raises(wb.WorkbenchError, match="`u`, `v` and `w`"):
+        judged(None, {"w_dim_0": ["u", "v", "w"]}, w=W)
+    with pytest.raises(wb.WorkbenchError, match="do not match"):
+        judged(["z", "a", "b"], a=W[..., 0], b=W[..., 1], z=W[..., 2])
+
+
+GAPPY = D.assign(x=D["x"].mask(D.index == 3), y=D["y"].mask(D.index == 7))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ({"x": D["x"], "y": D["y"].sort_values()}, "different orders"),
+        ((D[["x"]], D[["y"]].sort_values("y")), "different orders"),
+        ((D["x"].to_xarray(), D["y"].sort_values().to_xarray()), "different orders"),
+        ((GAPPY["x"].dropna(), GAPPY["y"].dropna()), "`3`.*`7`"),
+        ((D["y"], D["x"]), "inputs first"),
+    ],
+)
+def test_rows_are_never_paired_against_their_labels(data, cause):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.mle(wb.Spec("y ~ x"), data)
+
+
+def test_each_prediction_on_dask_is_under_its_own_index():
+    table = pd.concat([D[["x", "y", "n"]]] * 20, ignore_index=True)
+    spec, shuffled = wb.Spec("y ~ x"), dd.from_pandas(table, npartitions=7).sort_values("n")
+    expected = np.polyval(np.polyfit(D["x"], D["y"], 1), table["x"])
+    assert_allclose(wb.mle(spec, D).predict(shuffled)["mean"].sort_index(), expected)
+    assert_allclose(wb.design_matrix(spec, shuffled)["x"].sort_index(), table["x"])
+
+
+@pytest.mark.parametrize(
+    ("new", "cause"),
+    [(([1.0, 5], [0.0, 0]), "two rows"), (pd.Series({"b": 1, "a": 2}), "no column")],
+)
+def test_new_rows_that_could_be_misread_are_refused(new, cause):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        wb.mle(wb.Spec(wb.basis.Linear()), (D[["x", "z"]], D["y"])).predict(new)
+
+
+@pytest.mark.parametrize(
+    "basis",
+    [
+        wb.basis.Gaussian(D[["z", "x"]][:3], 1),
+        wb.basis.Sigmoid([0, 1], D[["z", "x"]].std()),
+        wb.basis.Fourier(1, D[["z", "x"]].max()),
+    ],
+    ids=str,
+)
+def test_settings_by_input_must_follow_the_inputs(basis):
+    assert len(wb.design_matrix(wb.Spec(basis), D[["z", "x"]])) == N
+    with pytest.raises(wb.WorkbenchError, match="one order"):
+        wb.design_matrix(wb.Spec(basis), D[["x", "z"]])

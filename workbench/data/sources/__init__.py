@@ -1,0 +1,1 @@
+"""One file for each kind of data, and what the text files and the workbooks share."""

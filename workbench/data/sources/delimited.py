@@ -1,0 +1,250 @@
+"""Text files, a block of lines at a time. Every line is a row, is counted, or is refused.
+
+A block in which each line is one whole row goes to Arrow. Any other is taken line by line.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.data.options import ALIGNED, File
+from workbench.data.source import how_to_skip
+from workbench.data.sources.batch import Account, Batch
+from workbench.data.sources.header import is_empty, is_number
+from workbench.data.sources.layout import find_layout, is_comment
+from workbench.data.sources.records import Record, long_cells
+from workbench.data.text import BLANKS
+from workbench.errors import WorkbenchError, counted
+
+BLOCK_CHARACTERS = 1 << 22
+# The rows under the header that the layout is worked out from.
+_SAMPLE_LINES = 200
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+
+
+class Delimited:
+    """One text file: its header, and its rows in batches."""
+
+    def __init__(self, path: Path, options: File, wanted: Sequence[str]) -> None:
+        self._path, self._options = path, options
+        with pa.input_stream(path) as stream:
+            top = stream.read(BLOCK_CHARACTERS)
+        self._encoding = (
+            options.encoding
+            or chardet.detect(
+                top,
+                max_bytes=BLOCK_CHARACTERS,
+                include_encodings=_ENCODINGS,
+                no_match_encoding="utf-8",
+            )["encoding"]
+            or "utf-8"
+        )
+        above = limits.ROWS_ABOVE_HEADER if options.header is None else options.header
+        with self._open() as text, long_cells:
+            lines = list(islice(io.StringIO(self._block(text)), above + _SAMPLE_LINES))
+            self._layout = find_layout(lines, wanted, options, path)
+        self.columns = self._layout.names
+        self.header_line = self._layout.header_line
+        self.usual_decimal = "," if self._layout.dialect.separator == ";" else "."
+        row_names = ", with row names first" if self._layout.has_row_names else ""
+        self.form = f"{self._encoding} text, separated by {self._layout.dialect}{row_names}"
+
+    def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
+        """The columns at `positions`."""
+        with self._open() as text:
+            for _ in range(self._layout.top):
+                text.readline()
+            while block := self._block(text):
+                first = self._layout.top + account.lines + 1
+                count = block.count("\n")
+                account.lines += count
+                yield self._at_once(
+                    block, range(first, first + count), positions, account
+                ) or self._line_by_line(block, text, first, positions, account)
+
+    def _open(self) -> io.TextIOWrapper:
+        # A byte that cannot be decoded matters only in a column that is used, and is refused there.
+        return io.TextIOWrapper(pa.input_stream(self._path), self._encoding, errors="replace")
+
+    def _block(self, text: io.TextIOWrapper) -> str:
+        """Whole lines, each with its end."""
+        block = text.read(BLOCK_CHARACTERS)
+        rest = text.readline(limits.LINE_LENGTH)
+        if len(rest) == limits.LINE_LENGTH:
+            raise WorkbenchError(
+                f"A line of {self._path} is over the limit of {limits.LINE_LENGTH:,} characters. "
+                "Check that it is a table, with a row on each line."
+            )
+        block = block.removeprefix("\ufeff") + rest
+        return block if block.endswith("\n") or not block else block + "\n"
+
+    def _at_once(
+        self, block: str, lines: range, positions: Sequence[int], account: Account
+    ) -> Batch | None:
+        """The block by Arrow, or None if some line may be anything but a row or empty."""
+        layout, dialect = self._layout, self._layout.dialect
+        if dialect.separator == ALIGNED or self._has_odd_lines(block, lines):
+            return None
+        keys = [str(j) for j in range(layout.width)]
+        beyond = keys[len(layout.names) :]
+        wanted = list(dict.fromkeys([*(keys[j] for j in positions), *beyond])) or keys[:1]
+        # A quote that the last line leaves open swallows this row, and so shows in the count.
+        data = (block + dialect.separator * (layout.width - 1) + "\n").encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=keys, block_size=len(data) + 1, use_threads=False
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=dialect.separator,
+                    quote_char=dialect.quote or False,
+                    ignore_empty_lines=False,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    include_columns=wanted,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != len(lines) + 1 or not all(_blank(table[key]).all() for key in beyond):
+            return None
+        table, kept = table[:-1], np.ones(len(lines), dtype=bool)
+        texts = cache(lambda: block.split("\n"))
+        for k in np.flatnonzero(_blank(table[wanted[0]])):
+            kept[k] = not is_empty(
+                next(dialect.records(iter([(0, texts()[k])]), lambda *_: True)).cells
+            )
+        if not kept.all():
+            table = table.filter(kept)
+            account.skipped["empty line"] += int(np.sum(~kept))
+        (places,) = np.nonzero(kept)
+        columns = [table[keys[j]].combine_chunks() for j in positions]
+        return Batch(columns, lines.start + places, lambda k: texts()[places[k]])
+
+    def _has_odd_lines(self, block: str, lines: range) -> bool:
+        layout, skipped = self._layout, self._options.skip_lines
+        quote, comment = layout.dialect.quote, layout.comment
+        if skipped and any(line in skipped for line in lines):
+            return True
+        # Arrow takes a quote that follows a space as part of the cell.
+        if quote and quote in block and not layout.dialect.is_spaced and f" {quote}" in block:
+            return True
+        return bool(
+            comment and comment in block and re.search(rf"(?m)^\s*{re.escape(comment)}", block)
+        )
+
+    def _line_by_line(
+        self,
+        block: str,
+        text: io.TextIOWrapper,
+        first: int,
+        positions: Sequence[int],
+        account: Account,
+    ) -> Batch:
+        """The block's records. The last may run on into the text that follows."""
+        end = first + block.count("\n")
+        lines = enumerate(chain(io.StringIO(block), text), start=first)
+        rows, after = [], first
+        try:
+            with long_cells:
+                for record in self._layout.dialect.records(lines, self._stands_alone):
+                    if reason := self._why_skipped(record, positions):
+                        account.skipped[reason] += 1
+                    else:
+                        rows.append(self._checked(record, positions))
+                    account.continued += len(record.text) - 1
+                    if (after := record.line + len(record.text)) >= end:
+                        break
+        except csv.Error:
+            raise self._runs_on(after) from None
+        account.lines += after - end
+        columns = [pa.array([row.cells[j] for row in rows], pa.string()) for j in positions]
+        return Batch(columns, np.array([row.line for row in rows], int), lambda k: rows[k].text[0])
+
+    def _stands_alone(self, number: int, line: str) -> bool:
+        return number in self._options.skip_lines or is_comment(line, self._layout.comment)
+
+    def _why_skipped(self, record: Record, positions: Sequence[int]) -> str:
+        line, cells, comment = record.text[0], record.cells, self._layout.comment
+        if record.line in self._options.skip_lines:
+            return "listed line"
+        if len(record.text) == 1 and is_empty(cells):
+            return "empty line"
+        if not is_comment(line, comment):
+            return ""
+        # `#3,3,999` may be a row that was struck out, or one whose first cell is `#3`.
+        rest = cells[0].strip().removeprefix(comment)
+        struck_out = not rest.startswith(" ") and is_number(rest) and 0 in positions
+        like_a_row = self._layout.fits(cells) and any(map(is_number, cells[1:]))
+        spaced_off = rest.startswith(" ") or (not rest and self._layout.dialect.is_spaced)
+        if like_a_row and not (struck_out or spaced_off) and self._options.comment is None:
+            raise WorkbenchError(
+                f"Line {record.line} of {self._path}, `{line.strip()[:80]}`, may be a comment or a "
+                f'row. Set the `comment` option to "{comment}" to skip such lines, or to "" to '
+                "fit them."
+            )
+        return "comment line"
+
+    def _checked(self, record: Record, positions: Sequence[int]) -> Record:
+        layout = self._layout
+        if len(record.text) > 1 and self._hides_rows(record, positions):
+            raise self._runs_on(record.line)
+        if layout.fits(record.cells):
+            return record
+        if layout.dialect.separator == " " and layout.fits(
+            filled := [c for c in record.cells if c]
+        ):
+            return record._replace(cells=filled)
+        raise WorkbenchError(
+            f"Line {record.line} of {self._path} has {counted(len(record.cells), 'cell')} where "
+            f"the header has {len(layout.names)}, between {layout.dialect}: "
+            f"`{record.text[0].strip()[:80]}`. Give it a cell for each column, with quotes around "
+            f"any that holds the separator. {how_to_skip(record.line)}"
+        )
+
+    def _hides_rows(self, record: Record, positions: Sequence[int]) -> bool:
+        """Whether a cell of several lines may be stray quotes around rows of their own."""
+        layout, dialect = self._layout, self._layout.dialect
+        if not dialect.is_well_quoted(record):
+            return True
+        if self._options.quote is not None or not layout.fits(record.cells):
+            return False
+        numeric = [j for j in positions if is_number(record.cells[j])]
+
+        def is_a_row(cells: list[str]) -> bool:
+            if len(cells) < len(record.cells):
+                return False
+            has_ditto = dialect.quote in map(str.strip, cells)
+            return has_ditto or all(
+                is_number(cells[j].strip(dialect.quote)) or cells[j].strip() in BLANKS
+                for j in numeric
+            )
+
+        return sum(is_a_row(dialect.split(line)) for line in record.text) > 1
+
+    def _runs_on(self, line: int) -> WorkbenchError:
+        return WorkbenchError(
+            f"A quoted cell on line {line} of {self._path} runs over what may be rows of their "
+            'own. Close or remove its quote. Or set the `quote` option: to "" if quotes are plain '
+            "text, as ditto marks are, or to '\"' if the cell is meant."
+        )
+
+
+def _blank(cells: Any) -> Array:
+    return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False))

@@ -1,0 +1,168 @@
+"""Work out from the top of a text file where its table starts, and how its rows are cut."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from workbench.data.options import ALIGNED, File
+from workbench.data.sources.header import (
+    NAME_THEM,
+    Header,
+    check_header,
+    find_header,
+    is_empty,
+    is_number,
+)
+from workbench.data.sources.records import Dialect, Record
+from workbench.data.text import SHEET_ERRORS
+from workbench.errors import WorkbenchError
+
+_SEPARATORS = (",", ";", "\t", "|", ALIGNED, " ")
+# Between two names, these make a line a sentence.
+_JOINING = {
+    *("vs", "vs.", "versus", "against", "and", "of", "on", "is", "are", "the", "for", "with", "by"),
+    *("=", "~", ":", "-", "->"),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`names` has one entry a cell; a column without a name has an empty one."""
+
+    dialect: Dialect
+    names: tuple[str, ...]
+    # The header's line (0 if there is none), and the last line above the table.
+    header_line: int
+    top: int
+    # The most cells that a row may have. Those beyond `names` are empty.
+    width: int
+    comment: str
+    has_row_names: bool = False
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Whether a row has a cell for every name, and nothing beyond the header."""
+        if len(cells) == len(self.names):
+            return True
+        if len(cells) < len(self.names):
+            return not any(self.names[len(cells) :])
+        return len(cells) <= self.width and is_empty(cells[len(self.names) :])
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """The top of the file under one dialect."""
+
+    records: list[Record]
+    header: Header
+    body: list[Record]
+    layout: Layout
+
+    def rank(self) -> tuple[int, float, bool]:
+        """The better, the more columns it finds and the more rows fit. Spaces also split names."""
+        fitting = sum(self.layout.fits(row.cells) for row in self.body)
+        one_over = sum(len(row.cells) == len(self.layout.names) + 1 for row in self.body)
+        share = max(fitting, 0.9 * one_over) / max(len(self.body), 1)
+        is_table = len(self.layout.names) > 1 or (
+            self.layout.width == 1 and self.header.matches > 0
+        )
+        separator = self.layout.dialect.separator
+        unpadded = separator != " " or all(all(row.cells[:-1]) for row in self.body[:1])
+        return self.header.matches, share * is_table, unpadded and separator != ALIGNED
+
+
+def find_layout(lines: list[str], wanted: Sequence[str], options: File, path: Path) -> Layout:
+    """The separator under which the model's columns are found, and the rows agree with them."""
+    quote = '"' if options.quote is None else options.quote
+    separators = [options.separator] if options.separator else _SEPARATORS
+    attempts = (_attempt(lines, Dialect(s, quote), wanted, options) for s in separators)
+    best = max(attempts, key=_Attempt.rank)
+    check_header(best.header, [record.cells for record in best.records], options, path)
+    if options.names is not None or not best.header.matches:
+        return best.layout
+    header = best.records[best.header.row]
+    if best.layout.dialect.is_spaced and options.header is None and _is_prose(best):
+        raise WorkbenchError(
+            f"Line {header.line} of {path}, `{header.text[0].strip()[:80]}`, mentions the model's "
+            f"columns, but may be a comment and not the header. {NAME_THEM} If it is the header, "
+            f"set `header={best.header.row}`."
+        )
+    return _with_row_names(best, path)
+
+
+def is_comment(line: str, comment: str) -> bool:
+    text = line.lstrip()
+    return bool(comment) and text.startswith(comment) and not text.startswith(SHEET_ERRORS)
+
+
+def _attempt(lines: list[str], dialect: Dialect, wanted: Sequence[str], options: File) -> _Attempt:
+    comment = "#" if options.comment is None else options.comment
+
+    def stands_alone(number: int, line: str) -> bool:
+        return number in options.skip_lines or is_comment(line, comment)
+
+    records = list(dialect.records(enumerate(lines, start=1), stands_alone))
+    records = [r._replace(cells=[]) if r.line in options.skip_lines else r for r in records]
+    header = find_header([record.cells for record in records], wanted, options)
+    below = [record for record in records[header.row + 1 :] if not is_empty(record.cells)]
+    body = [record for record in below if not is_comment(record.text[0], comment)]
+    if not body and options.comment is None:  # every row starts with `#`, as colours do
+        body, comment = below, ""
+    names = header.names
+    width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(names)
+    if dialect.is_spaced and names[:1] == (comment,) and not _is_counted(body, len(names)):
+        names = names[1:]
+    own = records[header.row] if 0 <= header.row < len(records) else Record(0, [], [""])
+    top = own.line + len(own.text) - 1
+    layout = Layout(dialect, names, own.line, top, max(width, len(names)), comment)
+    return _Attempt(records, header, body, layout)
+
+
+def _is_counted(body: list[Record], width: int) -> bool:
+    """Whether rows of this width start with their own numbers."""
+    numbers = [row.cells[0].strip() for row in body if len(row.cells) == width]
+    counts = ([str(start + k) for k in range(len(numbers))] for start in (0, 1))
+    return 2 * len(numbers) > len(body) and numbers in counts
+
+
+def _is_prose(attempt: _Attempt) -> bool:
+    layout, header = attempt.layout, attempt.records[attempt.header.row]
+    names = [name for name in layout.names if name]
+    if layout.dialect.quote and layout.dialect.quote in header.text[0]:
+        return False
+    if any(name.lower() in _JOINING for name in names[1:-1]):
+        return True
+    if not is_comment(header.text[0], layout.comment) or not attempt.body:
+        return False
+    # A commented header stands right above its rows, and has a name for each cell.
+    between = [r for r in attempt.records if header.line < r.line < attempt.body[0].line]
+    return (
+        any(character.isalnum() for record in between for character in record.text[0])
+        or not any(layout.fits(row.cells) for row in attempt.body)
+        or any(is_number(name) or name.endswith((":", ",", ";", ".")) for name in names)
+    )
+
+
+def _with_row_names(attempt: _Attempt, path: Path) -> Layout:
+    """R and pandas leave the column of row names out of the header."""
+    layout = attempt.layout
+    rows = [row for row in attempt.body if len(row.cells) == len(layout.names) + 1]
+    if not layout.names[-1] or layout.width != len(layout.names) + 1:
+        return layout
+    firsts = [row.cells[0].strip() for row in rows]
+    quote = layout.dialect.quote
+    are_quoted = bool(quote) and all(row.text[0].startswith(quote) for row in rows)
+    distinct = len(set(firsts)) == len(firsts)
+    if all(row.text[-1].rstrip("\n").endswith(layout.dialect.separator) for row in rows):
+        all_quoted = rows[0].text[0].count(quote or "\n") >= 2 * len(layout.names)
+        if not (are_quoted and distinct) or all_quoted:
+            return layout  # each row merely ends in a separator
+    elif distinct and (
+        are_quoted or _is_counted(rows, layout.width) or not any(map(is_number, firsts))
+    ):
+        return replace(layout, names=("", *layout.names), has_row_names=True)
+    raise WorkbenchError(
+        f"The rows of {path} have {layout.width} cells, but its header on line "
+        f"{layout.header_line} has {len(layout.names)}, and either the first or the last column "
+        f"may be the one without a name. {NAME_THEM}"
+    )

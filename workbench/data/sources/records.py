@@ -1,0 +1,93 @@
+"""Cut the lines of a text file into cells, and keep each record's line."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from workbench import limits, runtime
+from workbench.data.options import ALIGNED
+
+_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", ALIGNED: "runs of spaces"}
+
+
+class Record(NamedTuple):
+    """The cells of one line, or of several where a quoted cell runs on."""
+
+    line: int
+    cells: list[str]
+    text: list[str]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str
+
+    @property
+    def is_spaced(self) -> bool:
+        return self.separator in (" ", ALIGNED)
+
+    def records(
+        self, lines: Iterator[tuple[int, str]], stands_alone: Callable[[int, str], bool]
+    ) -> Iterator[Record]:
+        """A line that `stands_alone`, such as a comment, never runs on into the next."""
+        for number, line in lines:
+            taken = [line]
+            if self.quote and self.quote in line:
+                following = iter(()) if stands_alone(number, line) else lines
+                cells = next(self._reader(_taking(following, taken)))
+            else:
+                cells = self.split(line)
+            yield Record(number, cells, taken)
+
+    def split(self, line: str) -> list[str]:
+        """The cells of a line, with no regard to quotes."""
+        line = line.removesuffix("\n")
+        if self.separator == ALIGNED:
+            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        return line.split(self.separator)
+
+    def is_well_quoted(self, record: Record) -> bool:
+        """Whether each quote closes, and at the end of its cell."""
+        try:
+            next(self._reader(iter(record.text), strict=True))
+        except csv.Error:
+            return False
+        return True
+
+    def _reader(self, lines: Iterator[str], strict: bool = False) -> Iterator[list[str]]:
+        if self.separator == ALIGNED:
+            lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+        return csv.reader(
+            lines,
+            delimiter=" " if self.is_spaced else self.separator,
+            quotechar=self.quote,
+            skipinitialspace=self.separator != " ",
+            strict=strict,
+        )
+
+    def __str__(self) -> str:
+        return _NAMES.get(self.separator, f"`{self.separator}`")
+
+
+def _taking(lines: Iterator[tuple[int, str]], taken: list[str]) -> Iterator[str]:
+    """The line that was taken, and then as many more as the reader asks for."""
+    yield taken[0]
+    for _, line in lines:
+        taken.append(line)
+        yield line
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    usual = csv.field_size_limit()
+    csv.field_size_limit(max(usual, limits.LINE_LENGTH))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+long_cells = runtime.Shared(_long_cells)
