@@ -4,13 +4,16 @@ import bambi
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.preprocessing import PolynomialFeatures
 
 import workbench as wb
 from tests.oracles import as_idata, flat_draws
@@ -231,3 +234,47 @@ def test_settings_by_input_must_follow_the_inputs(basis):
     assert len(wb.design_matrix(wb.Spec(basis), D[["z", "x"]])) == N
     with pytest.raises(wb.WorkbenchError, match="one order"):
         wb.design_matrix(wb.Spec(basis), D[["x", "z"]])
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        lambda w: pl.DataFrame({term: [value] for term, value in w.items()}),
+        lambda w: next(pd.DataFrame([w]).itertuples(index=False)),
+        lambda w: pd.DataFrame([w]).to_records(index=False),
+        lambda w: xr.DataArray(list(w.values()), {"term": ("k", list(w))}, "k"),
+    ],
+)
+def test_other_carriers_of_labels_keep_them(kind):
+    expected = stats.norm(1 + 2 * D["x"] + 3 * D["z"]).logpdf(D["y"]).sum()
+    found = wb.log_likelihood(wb.Spec("y ~ x + z"), D, kind({"z": 3, "Intercept": 1, "x": 2}), 1)
+    assert found == pytest.approx(expected)
+
+
+def test_labelled_rows_are_predicted_by_their_labels():
+    fit, rows = wb.mle(wb.Spec(wb.basis.Linear()), (D[["x", "z"]], D["y"])), D[["z", "x"]][:2]
+    for new in ([rows.iloc[0], rows.iloc[1]], rows.to_dict("records"), xr.DataArray(rows)):
+        assert_allclose(fit.predict(new), fit.predict(rows))
+    with pytest.raises(wb.WorkbenchError, match="no column `z`"):
+        wb.mle(wb.Spec("y ~ z"), D).predict(D["x"])
+
+
+@pytest.mark.parametrize("x", [D[["x", "z"]], D[["x", "z"]].to_numpy(), D[["x"]].to_numpy()])
+def test_scikit_learns_polynomial_features_are_understood(x):
+    features = PolynomialFeatures(2).fit(x)
+    w = np.linalg.lstsq(features.transform(x), D["y"])[0]
+    estimate = {"w": pd.Series(w, features.get_feature_names_out())[::-1]}
+    assert wb.compare(wb.Spec(wb.basis.Polynomial(2)), (x, D["y"]), estimate=estimate, seed=0)
+
+
+def test_intervals_dummies_and_patsys_scale_are_understood():
+    data = D.assign(band=pd.cut(D["x"], [0, 3, 6, 10]))
+    peer = smf.ols("y ~ band + scale(z) + I(x / 1e2)", data).fit()
+    spec = wb.Spec("y ~ band + scale(z, ddof=0) + I(x / 1e2)")
+    assert wb.log_likelihood(spec, data, peer.params, N / peer.ssr) == pytest.approx(peer.llf)
+    peer = sm.OLS(
+        D["y"], sm.add_constant(pd.get_dummies(D[["x", "g"]], drop_first=True, dtype=float))
+    ).fit()
+    assert wb.log_likelihood(wb.Spec("y ~ g + x"), D, peer.params, N / peer.ssr) == pytest.approx(
+        peer.llf
+    )

@@ -72,12 +72,36 @@ def completed(labels: Sequence[str | None], terms: Sequence[str]) -> list[str] |
     return [label or next(fillers, f"number {k}") for k, label in enumerate(labels)]
 
 
+def as_pandas(values: Any) -> Any:
+    """Whatever else carries labels as a Series or a DataFrame, so that they are not lost."""
+    if hasattr(values, "_asdict"):
+        return pd.Series(values._asdict())
+    if getattr(values, "dims", None) and getattr(values, "ndim", 3) < 3:  # xarray
+        named = {dim: coordinate(values, dim) for dim in values.dims}
+        return values.assign_coords(named).to_pandas()
+    if hasattr(values, "__arrow_c_stream__") and hasattr(values, "schema"):  # Polars, Arrow
+        return values.to_pandas()
+    if isinstance(values, np.ndarray | np.void) and values.dtype.names:
+        return pd.DataFrame(np.atleast_1d(values))
+    return values
+
+
+def coordinate(array: Any, dim: Any) -> list[Any]:
+    """The labels along a dimension of a DataArray, even if they are not its index."""
+    own = list(array[dim].values.tolist())
+    others = (
+        c.values.tolist()
+        for c in array.coords.values()
+        if c.dims == (dim,) and c.dtype.kind in "UOT"
+    )
+    return next(others, own) if are_positions(own) else own
+
+
 def unpack(values: Any, what: str) -> tuple[list[Any] | None, Array]:
     """The labels, if there are any, and the numbers of a dict, Series, DataArray or array."""
+    values = as_pandas(values)
     if isinstance(values, Mapping):
         values = pd.Series(dict(values), dtype=object)
-    if getattr(values, "dims", None):  # xarray
-        values = values.to_series() if values.ndim == 1 else values.squeeze().to_pandas()
     if isinstance(values, pd.DataFrame) and 1 in values.shape:
         values = values.iloc[:, 0] if values.shape[1] == 1 else values.iloc[0]
     try:
@@ -126,7 +150,7 @@ def _readings(
         first = min(labels) - (optional and len(labels) == len(terms) - 1)
         return [*readings, (labels, range(first, first + len(terms)))]
     ours = spelling.meanings(terms)
-    readings.append((spelling.meanings(_renumbered(names, terms), ours), ours))
+    readings.append((spelling.meanings(_respelt(names, terms), ours), ours))
     entries = [entry for name in names if (entry := _ENTRY.fullmatch(name))]
     if len(entries) == len(names) and len({entry[1] for entry in entries}) == 1:
         inner = [int(entry[2]) if entry[2].isdecimal() else entry[2] for entry in entries]
@@ -135,17 +159,30 @@ def _readings(
     return readings
 
 
-def _renumbered(names: list[str], terms: list[str]) -> list[str]:
-    """An array's columns are `x1`, `x2`, … to us, or `x` if alone. scikit-learn starts at `x0`."""
-    inputs = [term for term in terms if term != INTERCEPT]
-    ours = {"1": INTERCEPT} if "1" not in terms else {}
-    if inputs == ["x"]:
+def _respelt(names: list[str], terms: list[str]) -> list[str]:
+    """scikit-learn's and pandas' names for our terms: `1`, `x0`, `a b` for a·b, and `g_b`."""
+    ours = {"1": INTERCEPT}
+    for term in terms:
+        match spelling.factors_of(term):
+            case [(base, level)] if level:
+                ours[f"{base}_{level.removeprefix('T.')}"] = term
+    # An array's columns are `x1`, `x2`, … to us, or `x` if alone.
+    numbers = [term for term in terms if re.fullmatch(r"x\d*|\d+", term)]
+    if numbers == ["x"] == [term for term in terms if term.isidentifier() and term != INTERCEPT]:
         ours |= {"x0": "x", "x1": "x"}
-    numberings = ([f"x{d + 1}" for d in range(len(inputs))], list(map(str, range(len(inputs)))))
-    for numbered in numberings:
-        if "x0" in names and set(inputs) == set(numbered):
-            ours |= {f"x{d}": name for d, name in enumerate([*numbered, "beyond"])}
-    return [ours.get(name, name) for name in names]
+    elif "x0" in names and "x0" not in terms:
+        shift = "x{}".format if "x1" in terms else (lambda d: str(d - 1))
+        ours |= {f"x{d}": shift(d + 1) for d in range(len(names))}
+    if "x0" not in names:
+        ours = {name: term for name, term in ours.items() if name not in terms}
+
+    def respelt(name: str) -> str:
+        parts = [part.partition("^") for part in name.split(" ")]
+        powers = [ours.get(base, base) + caret + power for base, caret, power in parts]
+        is_product = name not in ours and all(power in terms for power in powers)
+        return "*".join(powers) if is_product else ours.get(name, name)
+
+    return [respelt(name) for name in names]
 
 
 def are_positions(labels: Sequence[Any]) -> bool:
@@ -170,8 +207,9 @@ def _mismatch(what: str, spare: list[Any], lacking: list[Any], is_rows: bool) ->
         faults.append(f"nothing answers to {quoted(spare)}")
     if lacking:
         faults.append(f"there is no value for {quoted(lacking)}")
-    advice = "Put the columns in one table" if is_rows else "Use the model's own names"
-    return WorkbenchError(
-        f"The labels of {what} do not match: {', and '.join(faults)}. {advice}, or pass a plain "
-        "array to go by position."
-    )
+    advice = "Use the model's own names, or pass a plain array to go by position."
+    if is_rows:
+        advice = "Put the columns in one table, or pass plain arrays to go by position."
+    elif any("[False]" in str(label) for label in spare):
+        advice = "Here a boolean is a number; to have a weight for each value, write `C(...)`."
+    return WorkbenchError(f"The labels of {what} do not match: {', and '.join(faults)}. {advice}")

@@ -16,6 +16,8 @@ _CATEGORY = re.compile(r"(?P<call>[CST])\((?P<column>.+?)(?:,(?P<options>.*))?\)
 _CONTRAST = re.compile(r"(?:contrasts?=)?(?:contr\.)?(sum|helmert|diff|poly)", re.IGNORECASE)
 # patsy writes the columns of a polynomial contrast without brackets.
 _PATSY_POLY = re.compile(r"(?<=\))(?:\.(L)inear|\.(Q)uadratic|\.(C)ubic|(\^\d+))(?=:|$)")
+_PATSY_INTERVAL = re.compile(r"Interval\((.*), closed='(right|left|both|neither)'\)")
+_LITERAL = re.compile(r"(?<=[-+*/^<>=(,])\d[\d.]*(e[-+]?\d+)?\b")
 _PRODUCT = re.compile(r"[\w.^]+(\*[\w.^]+)+")
 # patsy names these columns one step earlier than formulaic does.
 _STEPPED = re.compile(r"(bs|cr|poly|diff)\(")
@@ -70,6 +72,8 @@ def _plain_term(name: str, levelled: set[str]) -> list[Factor]:
 def _plain_bases(text: str) -> list[str]:
     text = re.sub(r"""\bQ\((["'])(.*?)\1\)""", r"\2", text)
     text = re.sub(r"\b(np|numpy)\.|[`\s]", "", text).replace('"', "'").replace("**", "^")
+    text = re.sub(r",ddof=\d", "", text)  # patsy's `scale` is our `scale(x, ddof=0)`
+    text = _LITERAL.sub(lambda found: number_name(found[0]), text)
     if category := _CATEGORY.fullmatch(text):
         contrast = _CONTRAST.match(category["options"] or "")
         kind = "sum" if category["call"] == "S" else contrast and contrast[1].lower()
@@ -80,6 +84,9 @@ def _plain_bases(text: str) -> list[str]:
 
 def _plain_level(level: str) -> str:
     level = re.sub(r"^[TSHD]\.", "", level)
+    if found := _PATSY_INTERVAL.fullmatch(level):
+        brackets = {"right": "(]", "left": "[)", "both": "[]", "neither": "()"}[found[2]]
+        return f"{brackets[0]}{found[1]}{brackets[1]}"
     return "" if level == "True" else number_name(level)  # to us a boolean is a number
 
 

@@ -211,3 +211,9 @@ def test_rounding_excuses_no_gross_error():
 
 def test_no_cause_is_guessed_for_draws_that_are_one_weight_short():
     assert verdict(w=W[..., 1:] + SD[1:], beta=BETA)["posterior"].reason.endswith("no `Intercept`.")
+
+
+def test_draws_that_were_rounded_in_float32_never_disagree():
+    w, beta = flat_draws(Phi, T / 20)
+    found = verdict(data=(DATA["x"], T / 20), w=w.astype("f4").round(2), beta=beta)
+    assert found or "rounded" in str(found["posterior"].reason)

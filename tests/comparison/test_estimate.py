@@ -156,3 +156,17 @@ def test_a_known_noise_is_the_right_estimate_of_itself():
     assert found.outcome == "disagree"
     assert "estimated a noise that is known" in str(found)
     assert wb.compare(spec, DATA[:3], seed=0).verdict["optimum"].outcome == "agree"
+
+
+def test_a_rounded_estimate_may_be_float32_and_its_whole_gap_is_given(sinusoid):
+    assert verdict({"w": np.array([f"{value:.3g}" for value in W], dtype="f4")})
+    spec = wb.Spec(wb.basis.Polynomial(9))
+    estimate = {"w": [float(f"{value:.3g}") for value in wb.mle(spec, sinusoid).w]}
+    assert "keep more digits" in str(wb.compare(spec, sinusoid, estimate=estimate, seed=0).verdict)
+
+
+def test_where_several_slips_give_one_number_the_verdict_says_so():
+    data = wb.datasets.sinusoid(400, seed=0)
+    estimate = {"sigma": round(smf.ols("t ~ x", data).fit().scale ** 0.5, 3)}
+    reason = wb.compare(wb.Spec("t ~ x"), data, estimate=estimate, seed=0).verdict["optimum"].reason
+    assert "slips give that number. The likeliest: It is (N−M)/RSS" in reason

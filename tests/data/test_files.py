@@ -432,3 +432,47 @@ def test_brackets_in_an_absent_name_match_no_other_file(kind, tmp_path):
     with pytest.raises(wb.WorkbenchError, match="no file"):
         wb.mle(SPEC, kind(tmp_path / "d[1].csv"))
     assert wb.mle(SPEC, str(tmp_path / "d[0-9].csv")).n == 7
+
+
+LINED_UP = pd.DataFrame(
+    {"city": ["Rome", "New York", "Oslo"], "x": [1, 2, 3], "y": [2, 4, 7], "z": [1, None, 3]}
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  x y air temp\n1 1 2       31\n2 2 4       12\n3 3 7       55\n",
+        "      city x y\n1     Rome 1 2\n2 New York 2 4\n3     Oslo 3 7\n",
+        "city      x  y\nRome      1  2\nSankt Pau 2  4\nOslo      3  7\n",
+        LINED_UP.to_string(index=False, na_rep=""),
+        LINED_UP.rename(columns={"z": "quarter mile"}).to_string(),
+        LINED_UP.set_index("city").rename_axis(None).to_string(),
+        '"x" "y" "n"\n"1" 1 2 "5\\" disk"\n"2" 2 4 "a"\n"3" 3 7 "b"\n',
+        "# x y inf 1990\n1 2 0 0\n2 4 0 0\n3 7 0 0\n",
+        "x  y\n1.000  2\n2  4.000\n3  7\n",
+    ],
+)
+def test_spaces_in_unused_cells_and_names_shift_no_column(text, tmp_path):
+    assert slope(text, tmp_path) == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x\ty\tnote\n1\t1\t2.1\t\n2\t2\t3.9\t\n3\t5\t9.7\t\n", "first or the last"),
+        ("x,y\n1,2,1\n2,3,9\n3,6,2\n", "first or the last"),
+        ("# x [m] y [s]\n1 2.1 31 5\n2 3.9 12 6\n3 6.2 55 8\n", "may be a comment"),
+        ("x,y\n1,2.1\n2,3.9\n3,6.2\n4,TRUE\n", "`TRUE`"),
+        ("id,x,y\na,1,0.12\nb,2,0.39\nc,4,0.62\nMean,2.3,0.4\n", "means"),
+    ],
+)
+def test_what_could_shift_or_spoil_a_column_is_refused(text, cause, tmp_path):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        slope(text, tmp_path)
+
+
+def test_utf_8_whose_first_accent_comes_late_stays_utf_8(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 100)
+    path = written(tmp_path / "a.csv", "y g\n" + "1.5 Bern\n2.5 Genf\n" * 20 + "3 Zürich\n")
+    assert wb.mle(wb.Spec("y ~ g"), path).w.index[-1] == "g[T.Zürich]"

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from workbench import labels, limits
@@ -116,7 +117,7 @@ def _weights(
     """The entries that hold the weights, and the labels to match them by."""
     if given is None:
         given = _called_like_terms(posterior, terms) or "w"
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping | pd.Series):
         found = {str(term): _entries(posterior, name) for term, name in given.items()}
         entries = [entry for some in found.values() for entry in some]
         named = [
@@ -187,7 +188,7 @@ def _entries(posterior: Any, name: Any) -> list[_Entry]:
         raise WorkbenchError(f"`{name}` must have draws, along the dimensions `chain` and `draw`.")
     limits.whole(f"the size of {name}", variable.size, 1, limits.DRAWN_VALUES)
     variable = variable.transpose("chain", "draw", ...)
-    coords = [variable[dim].values.tolist() for dim in variable.dims[2:]]
+    coords = [labels.coordinate(variable, dim) for dim in variable.dims[2:]]
     numbered = all(map(labels.are_positions, coords))
     places = list(product(*coords))
     values = np.array(variable, dtype=float).reshape(*variable.shape[:2], -1)

@@ -80,7 +80,8 @@ def check_estimate(
     if any(finding.rounded for finding in found.values()):
         reason = (
             f"{subject} the likelihood, once it is rounded as your numbers are. "
-            f"That rounding moves the estimate by {gap:.1g} posterior sd."
+            f"That rounding moves the estimate by {gap:.2g} posterior sd"
+            f"{', so keep more digits to predict with it' if gap > 1 else ''}."
         )
     else:
         reason = f"{subject} the likelihood, to {gap:.1g} posterior sd (tolerance {tolerance:g})."
@@ -113,7 +114,7 @@ def _judge_weights(
     # What is left of the gap, once each weight that is the right one rounded is set aside.
     left = np.where(rounds_to(fit.w, w), 0.0, w - fit.w)
     if is_near(np.abs(left) / sd, float(np.linalg.norm(fit.R @ left)) / mle.sigma):
-        return _Finding(each.max(), rounded=True)
+        return _Finding(joint, rounded=True)
     worst = int(np.argmax(np.abs(left) / sd))
     if estimate.lacks_intercept:
         fault = "You gave no weight for `Intercept`."

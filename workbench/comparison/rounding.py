@@ -23,12 +23,14 @@ def last_place(value: float, least_digits: int = LEAST_DIGITS) -> float:
     """
     if not math.isfinite(value) or value == 0:
         return 0.0
-    shown = Decimal(repr(float(value))).normalize()
+    shown = Decimal(repr(as_written(value))).normalize()
     digits = max(len(shown.as_tuple().digits), least_digits)
-    in_float32 = (
-        float(np.spacing(np.float32(abs(value)))) if _fits_float32(np.array(value)) else 0.0
-    )
-    return max(10.0 ** (shown.adjusted() + 1 - digits), in_float32)
+    return float(10.0 ** (shown.adjusted() + 1 - digits))
+
+
+def as_written(value: float) -> float:
+    """The short decimal that a number stands for, if it went through float32."""
+    return float(str(np.float32(value))) if _fits_float32(np.array(value)) else float(value)
 
 
 def rounds_to(exact: Array, given: Array, least_digits: int = LEAST_DIGITS) -> Array:
@@ -37,8 +39,9 @@ def rounds_to(exact: Array, given: Array, least_digits: int = LEAST_DIGITS) -> A
     # Just under a power of ten, the same number of digits reaches one place further.
     with np.errstate(all="ignore"):
         lower = np.floor(np.log10(np.abs(exact))) < np.floor(np.log10(np.abs(given)))
-    tie = 1 + 1e-9
-    return np.asarray(np.abs(given - exact) <= np.where(lower, places / 10, places) / 2 * tie)
+    allowed = np.where(lower, places / 10, places) / 2
+    slack = _precision(given[None]) * np.abs(given)
+    return np.asarray(np.abs(given - exact) <= allowed + slack)
 
 
 def steps(draws: Array) -> Array:
@@ -46,19 +49,31 @@ def steps(draws: Array) -> Array:
     sample = draws[:: max(len(draws) // _SAMPLE, 1)]
     with np.errstate(all="ignore"):
         sample = np.where(np.isfinite(sample), sample, 0.0)
-        size = np.median(np.abs(sample), axis=0)
-        found = np.where(_fits_float32(sample).all(axis=0), np.spacing(size.astype("f4")), 0.0)
+        typical = np.ma.median(np.ma.masked_equal(np.abs(sample), 0), axis=0).filled(0)
+        largest = np.abs(sample).max(axis=0)
+        found = np.where(_fits_float32(sample).all(axis=0), np.spacing(typical.astype("f4")), 0.0)
+        precision = _precision(sample)
         # Significant digits, and then a fixed number of decimals.
-        for leading in (_leading_place(sample), _leading_place(size)):
+        for sizes, size in ((sample, typical), (largest, largest)):
             for digits in range(_MOST_DIGITS):
-                units = sample / (leading / 10**digits)
-                whole = np.abs(units - np.round(units)) <= 4 * EPS * np.abs(units)
-                found = np.maximum(found, whole.all(axis=0) * _leading_place(size) / 10**digits)
-    return np.where(sample.any(axis=0), found, 0.0)
+                units = np.abs(sample) / _leading_place(sizes) * 10**digits
+                whole = np.all(np.abs(units - np.round(units)) <= precision * units, axis=0)
+                # A unit that the format cannot resolve makes every number look whole.
+                resolved = precision * units.max(axis=0) < 0.25
+                found = np.maximum(
+                    found, np.where(whole & resolved, _leading_place(size) / 10**digits, 0)
+                )
+    return np.where(largest > 0, found, 0.0)
 
 
 def _leading_place(values: Array) -> Array:
-    return np.asarray(10.0 ** np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values)))))
+    nudged = np.where(values == 0, 1.0, np.abs(values)) * (1 + 1e-7)  # float32 holds 0.01 as less
+    return np.asarray(10.0 ** np.floor(np.log10(nudged)))
+
+
+def _precision(columns: Array) -> Array:
+    """How far binary arithmetic may leave each column from a decimal, as a share of its size."""
+    return np.where(_fits_float32(columns).all(axis=0), np.finfo("f4").eps, 4 * EPS)
 
 
 def _fits_float32(values: Array) -> Array:

@@ -59,21 +59,23 @@ def in_weights(w: Array, exact: ExactPosterior, allowed: Array) -> str:
 def in_noise(estimate: Estimate, mle: MLE, relative: float) -> str:
     """The slip that gives this β or σ, to its last digit or to within `relative`."""
     given = np.array([estimate.noise])
-    gaps = {}
+    found = []
     for text, beta in _other_betas(estimate, mle).items():
         made = np.array([beta**estimate.power if beta > 0 else np.nan])
         gap = abs(given / made - 1).item() / abs(estimate.power)
         if gap <= relative or rounds_to(made, given).all():
-            gaps[text] = gap
-    if gaps:
-        return min(gaps, key=gaps.__getitem__)
+            found.append(text)
+    if len(found) > 1:
+        return f"{len(found)} slips give that number. The likeliest: {found[0]}"
+    if found:
+        return found[0]
     if rounds_to(np.array([mle.beta**estimate.power]), given, least_digits=1).all():
         return f"It is the right value, rounded to under {LEAST_DIGITS} significant digits."
     return ""
 
 
 def _other_betas(estimate: Estimate, mle: MLE) -> dict[str, float]:
-    """The β that each usual slip leads to."""
+    """The β that each usual slip leads to, the commonest first."""
     n, m, rss = mle.n, len(mle.fit.w), mle.rss
     betas = {
         "It is σ given as β: β = 1/σ².": mle.sigma,

@@ -1,7 +1,7 @@
 """Tell what kind of data the user gave, and open it."""
 
 import os
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -38,10 +38,20 @@ def open_inputs(x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = 
                 f"{quoted(inputs)}. Give a dict of columns, or a list of rows."
             )
         x = x[0]
+    if (
+        isinstance(x, list)
+        and x
+        and (isinstance(x[0], pd.Series | Mapping) or hasattr(x[0], "_asdict"))
+    ):
+        x = pd.DataFrame([labels.as_pandas(row) for row in x]).reset_index(drop=True)
+    if several and not is_table(x):
+        x = labels.as_pandas(x)
     if isinstance(x, pd.Series) and inputs:
         is_named = several and not labels.are_positions(x.index.tolist())
         if is_named or set(inputs) <= set(x.index):  # one row of a table
             x = x.to_frame().T.infer_objects()
+        elif isinstance(x.name, str) and not several and inputs != ("x",):
+            x = x.to_frame()
     return _open_named(x, wanted) or from_arrays(x, {}, inputs)
 
 

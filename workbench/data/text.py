@@ -19,6 +19,8 @@ BLANK_NUMBERS = (*(blank.lower() for blank in BLANKS), "none", "-", "?", ".")
 # A decimal mark that never sets off thousands.
 RAISED_POINT = "·"
 _OTHER = {".": ",", ",": "."}
+# The first two are numbers only among these.
+_FLAGS = ("true", "false", "1", "0", "1.0", "0.0")
 _SPACERS = " '’\u00a0\u202f\u2009"
 # Enough cells to show what a column holds, as a rule.
 _GLANCE = 300
@@ -90,6 +92,8 @@ def spell_numbers(cells: Any, mark: Mark, blanks: Collection[str]) -> Spelt:
     cells = _filled(cells, blanks)
     thousands = _OTHER[mark.sign]
     numbers = pc.if_else(_readable(cells, mark.sign), cells, None)
+    if not pc.all(pc.is_in(numbers.drop_null(), pa.array(_FLAGS)), min_count=0).as_py():
+        numbers = pc.if_else(pc.is_in(numbers, pa.array(_FLAGS[:2])), None, numbers)
     stray = _places(pc.and_(pc.is_valid(cells), pc.is_null(numbers)))
     doubtful = stray[:0] if mark.certain else _places(pc.match_substring(numbers, thousands))
     numbers = pc.replace_substring_regex(numbers, f"[{thousands}{_SPACERS}]", "")

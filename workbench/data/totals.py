@@ -1,6 +1,7 @@
 """Refuse a file's row of totals or means, by what it holds. It would pass for an observation."""
 
 import re
+from collections import deque
 from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
@@ -29,26 +30,19 @@ class _Others(NamedTuple):
     largest: Array
     nonzero: Array
     present: Array
-    largest_after_first: Array
 
     def plus(self, rows: Array) -> "_Others":
-        filled = np.nan_to_num(rows, posinf=0, neginf=0) if not np.isfinite(rows).all() else rows
-        later = filled if self.present.any() else filled[1:]
-        largest_later = np.maximum(self.largest_after_first, np.abs(later).max(axis=0, initial=0))
+        present = np.isfinite(rows)
+        filled = np.where(present, rows, 0.0)
         return _Others(
             self.total + filled.sum(axis=0),
-            np.fmax.reduce(np.broadcast_arrays(self.largest, largest_later, *np.abs(filled[:1]))),
+            np.maximum(self.largest, np.abs(filled).max(axis=0, initial=0)),
             self.nonzero + np.count_nonzero(filled, axis=0),
-            self.present + np.count_nonzero(rows == rows, axis=0),
-            largest_later,
+            self.present + np.count_nonzero(present, axis=0),
         )
 
-    def without_first(self, first: Array) -> "_Others":
-        largest = self.largest_after_first
-        return _Others(self.total - first, largest, self.nonzero - 1, self.present - 1, largest)
 
-
-_NONE = _Others(*np.zeros((5, 1)))
+_NONE = _Others(*np.zeros((4, 1)))
 
 
 class _Suspect(NamedTuple):
@@ -62,9 +56,9 @@ class Totals:
     """Follows the numeric columns of one file after another, chunk by chunk."""
 
     def __init__(self) -> None:
-        self._first: _Suspect | None = None
-        self._above = _NONE
-        self._last: list[tuple[_Suspect, _Others]] = []
+        self._first: list[_Suspect] = []
+        self._rest = _NONE  # the rows so far, but for the first
+        self._last: deque[tuple[_Suspect, _Others]] = deque(maxlen=_LAST_ROWS)
 
     def watch(self, frame: Frame, text_of: Callable[[int], str]) -> None:
         """Judge the rows that stand out now, and keep the first and the last for `finish`."""
@@ -75,85 +69,80 @@ class Totals:
         def suspect(k: int) -> _Suspect:
             return _Suspect(values[k].copy(), text_of(k), frame.origin, int(frame.rows[k]))
 
-        if frame.origin.start == 0:
+        start = 0 if frame.origin.start else 1
+        if start:
             self.finish()
-            self._first = suspect(0)
-        with np.errstate(all="ignore"):
-            for k in _standing_out(values, self._above):
-                _judge(suspect(k), self._above.plus(values[:k]))
-            tail = max(len(values) - _LAST_ROWS, 0)
-            self._above = self._above.plus(values[:tail])
-            for k in range(tail, len(values)):
-                self._last = [*self._last[1 - _LAST_ROWS :], (suspect(k), self._above)]
-                self._above = self._above.plus(values[k : k + 1])
+            self._first = [suspect(0)]
+        first = self._first[0].values[None]
+        above = self._rest.plus(first)
+        for k in _standing_out(values[start:], above):
+            _judge(suspect(start + k), above.plus(values[start : start + k]))
+        tail = max(len(values) - _LAST_ROWS, start)
+        self._rest = self._rest.plus(values[start:tail])
+        for k in range(tail, len(values)):
+            self._last.append((suspect(k), self._rest.plus(first)))
+            self._rest = self._rest.plus(values[[k]])
 
     def finish(self) -> None:
         """At the end of a file."""
-        if self._first is None:
-            return
-        with np.errstate(all="ignore"):
-            for suspect, others in self._last:
-                _judge(suspect, others)
-            _judge(self._first, self._above.without_first(self._first.values))
-        self._first, self._above, self._last = None, _NONE, []
+        for suspect, others in [*self._last, *((first, self._rest) for first in self._first)]:
+            _judge(suspect, others)
+        self._last.clear()
+        self._rest = _NONE
 
 
 def _standing_out(values: Array, above: _Others) -> list[int]:
     """The rows that in some column exceed all above them, and are near their sum."""
     found: set[int] = set()
-    totals, largest = np.broadcast_arrays(above.total, above.largest, values[0])[:2]
-    for column, total, most in zip(values.T, totals, largest, strict=True):
-        if np.fmax.reduce(np.abs(column)) > most:
+    for column, total, largest in zip(values.T, above.total, above.largest, strict=True):
+        if np.fmax.reduce(np.abs(column), initial=0) > largest:
             filled = np.where(np.isfinite(column), column, 0.0)
             before = total + np.cumsum(filled) - filled
-            records = np.maximum.accumulate(np.append(most, np.abs(filled[:-1])))
+            records = np.maximum.accumulate(np.append(largest, np.abs(filled[:-1])))
             near = np.abs(filled - before) <= _ROUNDED * np.abs(before)
             found.update(np.flatnonzero(near & (np.abs(filled) > records)).tolist())
     return sorted(found)
 
 
 def _judge(suspect: _Suspect, others: _Others) -> None:
-    if not np.isfinite(suspect.values).all():  # it is dropped or refused as it is
+    row, label = suspect.values, _LABEL.search(suspect.text)
+    if not np.isfinite(row).all() or np.any(others.present < 2):
         return
-    label = _LABEL.search(suspect.text)
-    if kind := _summary_kind(suspect.values, others, labelled=bool(label)):
-        labelled = f", labelled `{label[0]}`" if label else ""
+    shown = [Decimal(f"{value:.12g}").normalize().as_tuple() for value in row]
+    digits = np.array([len(number.digits) for number in shown])
+    unit = 10.0 ** np.minimum([int(number.exponent) for number in shown], 0)
+    are_sums = _are_sums(row, others, digits, bool(label))
+    if are_sums or _are_means(row, others, digits, unit if label else None):
         place = suspect.origin.where(np.array([suspect.row]))
+        labelled = f", labelled `{label[0]}`" if label else ""
         raise WorkbenchError(
-            f"The {kind} of other rows stand in {place}{labelled}."
-            f"{suspect.origin.how_to_skip(suspect.row)} If it is one, set `totals=False`."
+            f"The {'sums' if are_sums else 'means'} of other rows stand in {place}{labelled}."
+            f"{suspect.origin.how_to_skip(suspect.row)} List any lines of counts or spreads beside "
+            "it too. If it is an observation, set `totals=False`."
         )
 
 
-def _summary_kind(row: Array, others: _Others, labelled: bool) -> str:
-    """What the row holds. The likelier a coincidence is, the more columns must share it."""
-    digits = np.array(
-        [len(Decimal(f"{value:.12g}").normalize().as_tuple().digits) for value in row]
-    )
-    mean = others.total / others.present
-    several = (others.nonzero >= 3) & (row != 0)
+def _are_sums(row: Array, others: _Others, digits: Array, labelled: bool) -> bool:
+    """The likelier a coincidence is, the more columns must share it."""
     gap = np.abs(row - others.total)
     equal = gap <= _EXACT * others.largest
-    near = gap <= _ROUNDED * np.abs(others.total)
-    towering = np.abs(row) > _TOWERING * others.largest
-    summed = several & (equal | (near & towering))
-    exact = several & equal
-    if (summed | equal).all() and (summed.sum() > 1 or (exact & (towering | (digits > 3))).any()):
-        return "sums"
-    if (exact & towering & ((others.nonzero >= 8) | (digits >= 3))).any():
-        return "sums"
-    if (
-        labelled
-        and np.all(others.present >= 2)
-        and ((near | equal).all() or (near & towering).any())
-    ):
-        return "sums"
-    off_mean = np.abs(row - mean)
-    if labelled and np.all(others.present >= 2) and np.all(off_mean <= _ROUNDED * others.largest):
-        return "means"
-    if (
-        np.all(off_mean <= 1e-5 * np.abs(mean))
-        and (several & (digits >= 6) & (np.abs(row) < 0.99 * others.largest)).any()
-    ):
-        return "means"
-    return ""
+    near = equal | (gap <= _ROUNDED * np.abs(others.total))
+    towering = near & (np.abs(row) > _TOWERING * others.largest)
+    of_several = (others.nonzero >= 3) & (row != 0)
+    exact = of_several & equal
+    in_all = (equal | towering).all()
+    beyond_chance = exact & towering & ((others.nonzero >= 8) | (digits >= 3))
+    return bool(
+        (in_all and (of_several.sum() > 1 or (exact & (towering | (digits > 3))).any()))
+        or beyond_chance.any()
+        or (labelled and (near.all() or towering.any()))
+    )
+
+
+def _are_means(row: Array, others: _Others, digits: Array, unit: Array | None) -> bool:
+    """A row may lie at the centre, so it takes many digits; or a label, and then its `unit`."""
+    gap = np.abs(row - others.total / others.present)
+    if unit is not None:
+        return bool(np.all(gap <= np.maximum(0.51 * unit, _ROUNDED * np.abs(row))))
+    varies = np.abs(row) < (1 - _ROUNDED) * others.largest
+    return bool(np.all(gap <= 1e-5 * np.abs(row)) and np.any(varies & (digits >= 6)))

@@ -32,7 +32,7 @@ from workbench.errors import WorkbenchError, counted
 BLOCK_CHARACTERS = 1 << 22
 # The rows under the header that the layout is worked out from.
 _SAMPLE_LINES = 200
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 class Delimited:
@@ -40,18 +40,7 @@ class Delimited:
 
     def __init__(self, path: Path, options: File, wanted: Sequence[str]) -> None:
         self._path, self._options = path, options
-        with pa.input_stream(path) as stream:
-            top = stream.read(BLOCK_CHARACTERS)
-        self._encoding = (
-            options.encoding
-            or chardet.detect(
-                top,
-                max_bytes=BLOCK_CHARACTERS,
-                include_encodings=_ENCODINGS,
-                no_match_encoding="utf-8",
-            )["encoding"]
-            or "utf-8"
-        )
+        self._encoding = options.encoding or _encoding(path)
         above = limits.ROWS_ABOVE_HEADER if options.header is None else options.header
         with self._open() as text, long_cells:
             lines = list(islice(io.StringIO(self._block(text)), above + _SAMPLE_LINES))
@@ -71,9 +60,8 @@ class Delimited:
                 first = self._layout.top + account.lines + 1
                 count = block.count("\n")
                 account.lines += count
-                yield self._at_once(
-                    block, range(first, first + count), positions, account
-                ) or self._line_by_line(block, text, first, positions, account)
+                batch = self._at_once(block, range(first, first + count), positions, account)
+                yield batch or self._line_by_line(block, text, first, positions, account)
 
     def _open(self) -> io.TextIOWrapper:
         # A byte that cannot be decoded matters only in a column that is used, and is refused there.
@@ -127,9 +115,7 @@ class Delimited:
         table, kept = table[:-1], np.ones(len(lines), dtype=bool)
         texts = cache(lambda: block.split("\n"))
         for k in np.flatnonzero(_blank(table[wanted[0]])):
-            kept[k] = not is_empty(
-                next(dialect.records(iter([(0, texts()[k])]), lambda *_: True)).cells
-            )
+            kept[k] = not is_empty(dialect.cells(texts()[k]))
         if not kept.all():
             table = table.filter(kept)
             account.skipped["empty line"] += int(np.sum(~kept))
@@ -244,6 +230,15 @@ class Delimited:
             'own. Close or remove its quote. Or set the `quote` option: to "" if quotes are plain '
             "text, as ditto marks are, or to '\"' if the cell is meant."
         )
+
+
+def _encoding(path: Path) -> str:
+    with pa.input_stream(path) as stream:
+        top = stream.read(BLOCK_CHARACTERS)
+    found = chardet.detect(
+        top, max_bytes=BLOCK_CHARACTERS, include_encodings=_ENCODINGS, no_match_encoding=None
+    )
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
 
 def _blank(cells: Any) -> Array:

@@ -1,11 +1,13 @@
 """Work out from the top of a text file where its table starts, and how its rows are cut."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from workbench.data.options import ALIGNED, File
+from workbench.data.sources.aligned import column_cuts
 from workbench.data.sources.header import (
     NAME_THEM,
     Header,
@@ -81,6 +83,11 @@ def find_layout(lines: list[str], wanted: Sequence[str], options: File, path: Pa
     if options.names is not None or not best.header.matches:
         return best.layout
     header = best.records[best.header.row]
+    is_padded = best.layout.dialect.is_spaced and not is_comment(
+        header.text[0], best.layout.comment
+    )
+    if is_padded and (cuts := column_cuts(header.text[0], [row.text[0] for row in best.body])):
+        best = _attempt(lines, Dialect(ALIGNED, quote, cuts), wanted, options)
     if best.layout.dialect.is_spaced and options.header is None and _is_prose(best):
         raise WorkbenchError(
             f"Line {header.line} of {path}, `{header.text[0].strip()[:80]}`, mentions the model's "
@@ -130,7 +137,7 @@ def _is_prose(attempt: _Attempt) -> bool:
     names = [name for name in layout.names if name]
     if layout.dialect.quote and layout.dialect.quote in header.text[0]:
         return False
-    if any(name.lower() in _JOINING for name in names[1:-1]):
+    if any(name.lower() in _JOINING or name[0] in "([" for name in names[1:-1]):
         return True
     if not is_comment(header.text[0], layout.comment) or not attempt.body:
         return False
@@ -139,7 +146,7 @@ def _is_prose(attempt: _Attempt) -> bool:
     return (
         any(character.isalnum() for record in between for character in record.text[0])
         or not any(layout.fits(row.cells) for row in attempt.body)
-        or any(is_number(name) or name.endswith((":", ",", ";", ".")) for name in names)
+        or any(re.search(r"^\d\d?$|^[(\[]|[:,;.]$", name) for name in names)
     )
 
 
@@ -149,20 +156,22 @@ def _with_row_names(attempt: _Attempt, path: Path) -> Layout:
     rows = [row for row in attempt.body if len(row.cells) == len(layout.names) + 1]
     if not layout.names[-1] or layout.width != len(layout.names) + 1:
         return layout
+    separator, quote = layout.dialect.separator, layout.dialect.quote or "\n"
     firsts = [row.cells[0].strip() for row in rows]
-    quote = layout.dialect.quote
-    are_quoted = bool(quote) and all(row.text[0].startswith(quote) for row in rows)
-    distinct = len(set(firsts)) == len(firsts)
-    if all(row.text[-1].rstrip("\n").endswith(layout.dialect.separator) for row in rows):
-        all_quoted = rows[0].text[0].count(quote or "\n") >= 2 * len(layout.names)
-        if not (are_quoted and distinct) or all_quoted:
+    are_quoted = all(row.text[0].startswith(quote) for row in rows)
+    are_words = not any(map(is_number, firsts))
+    # Between commas, `1,2,5` under `x,y` is sooner a decimal comma.
+    are_counted = separator not in ",;" and _is_counted(rows, layout.width)
+    could_be_names = len(set(firsts)) == len(firsts) and (are_quoted or are_words or are_counted)
+    if all(row.text[-1].rstrip("\n").endswith(separator) for row in rows):
+        all_quoted = rows[0].text[0].count(quote) >= 2 * len(layout.names)
+        if not could_be_names or all_quoted or not (are_quoted or separator == "\t"):
             return layout  # each row merely ends in a separator
-    elif distinct and (
-        are_quoted or _is_counted(rows, layout.width) or not any(map(is_number, firsts))
-    ):
+    elif could_be_names:
         return replace(layout, names=("", *layout.names), has_row_names=True)
     raise WorkbenchError(
         f"The rows of {path} have {layout.width} cells, but its header on line "
         f"{layout.header_line} has {len(layout.names)}, and either the first or the last column "
-        f"may be the one without a name. {NAME_THEM}"
+        f"may be the one without a name. Set `header={attempt.header.row}`, and give the `names` "
+        f"option all {layout.width} names, as in `names={['row', *layout.names[:6]]}`."
     )

@@ -112,8 +112,8 @@ def _shared_index(columns: Sequence[tuple[Any, Any]]) -> Any:
         if not index.equals(shared):
             labels.match(index, shared, f"the rows of {quoted([name, first])}")
             raise WorkbenchError(
-                f"{quoted([first, name])} hold the same index labels in different orders. Align "
-                "them with `t.loc[x.index]`, or pass arrays to pair them by position."
+                f"{quoted([first, name])} hold the same index labels in different orders. Put "
+                "them in one table, or pass arrays to pair them by position."
             )
     return indexed[0][1] if indexed else None
 

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from workbench import limits, runtime
@@ -24,6 +25,8 @@ class Record(NamedTuple):
 class Dialect:
     separator: str
     quote: str
+    # Where the columns of a lined-up table part, so that a cell may hold spaces or be empty.
+    cuts: tuple[int, ...] = ()
 
     @property
     def is_spaced(self) -> bool:
@@ -35,16 +38,22 @@ class Dialect:
         """A line that `stands_alone`, such as a comment, never runs on into the next."""
         for number, line in lines:
             taken = [line]
-            if self.quote and self.quote in line:
+            if self.quote and self.quote in line and not self._lines_up(line):
                 following = iter(()) if stands_alone(number, line) else lines
                 cells = next(self._reader(_taking(following, taken)))
             else:
                 cells = self.split(line)
             yield Record(number, cells, taken)
 
+    def cells(self, line: str) -> list[str]:
+        """The cells of a line that stands alone."""
+        return next(self.records(iter([(0, line)]), lambda *_: True)).cells
+
     def split(self, line: str) -> list[str]:
         """The cells of a line, with no regard to quotes."""
         line = line.removesuffix("\n")
+        if self._lines_up(line):
+            return [line[a:b].strip(f" {self.quote}") for a, b in pairwise((0, *self.cuts, None))]
         if self.separator == ALIGNED:
             return [cell for cell in line.replace("\t", " ").split(" ") if cell]
         return line.split(self.separator)
@@ -57,6 +66,9 @@ class Dialect:
             return False
         return True
 
+    def _lines_up(self, line: str) -> bool:
+        return bool(self.cuts) and not "".join(line[cut : cut + 1] for cut in self.cuts).strip()
+
     def _reader(self, lines: Iterator[str], strict: bool = False) -> Iterator[list[str]]:
         if self.separator == ALIGNED:
             lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
@@ -65,6 +77,7 @@ class Dialect:
             delimiter=" " if self.is_spaced else self.separator,
             quotechar=self.quote,
             skipinitialspace=self.separator != " ",
+            escapechar="\\" if self.is_spaced else None,  # as R's `write.table` has it
             strict=strict,
         )
 
