@@ -29,7 +29,7 @@ def column_cuts(header: str, rows: list[str]) -> tuple[int, ...]:
         if adjoin and (is_word_of(left, right) or is_word_of(right, left)):
             words += [span for span in (left, right) if not header[span].strip()]
         elif not adjoin or any(cells(left)):  # or else `left` is the first word of a name
-            cuts.append(left.stop)
+            cuts.append((left.stop + right.start - 1) // 2)  # later rows may be wider either way
     columns = [slice(*ends) for ends in pairwise((0, *cuts, None))]
     names = [header[column].strip() for column in columns]
     in_doubt = any(words.count(word) > 1 for word in words if word != spans[0])
