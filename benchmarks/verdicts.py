@@ -7,7 +7,7 @@ import xarray as xr
 
 import workbench as wb
 from benchmarks.timing import heading, row
-from workbench.model import priors
+from workbench import priors
 
 FLAT = [priors.Flat(on) for on in ("beta", "sigma", "log_sigma")]
 PROPER = [

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench import progress
+from workbench import priors, progress
 from workbench.cli import main
-from workbench.model import priors
 
 
 @pytest.fixture
@@ -106,3 +105,13 @@ def test_a_crash_is_not_taken_for_disagree(file, monkeypatch, capsys):
     monkeypatch.setattr(np.linalg, "norm", None)
     assert main(["compare", file, "t ~ x"]) == 70
     assert "Traceback" in capsys.readouterr().err
+
+
+def test_the_reading_options_are_flags(tmp_path, capsys):
+    (tmp_path / "a.txt").write_text('% x\n1:2:"\n2:4:"\n9:9:a\n3:7:a\n', encoding="cp500")
+    flags = "--separator : --names x y n --skip-lines 4 --comment % --encoding cp500 --no-totals"
+    assert (
+        main(["fit", str(tmp_path / "a.txt"), "y ~ x", "--json", "--quote=", *flags.split()]) == 0
+    )
+    found = json.loads(capsys.readouterr().out)
+    assert (found["w"]["x"], found["skipped"]) == (pytest.approx(2.5), 2)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import workbench as wb
-from workbench.model.basis import Custom, Linear, Polynomial
+from workbench.basis import Custom, Linear, Polynomial
 
 i = np.arange(12)
 x, z, g = i * 1.0, (i * i % 7) * 1.0, np.array(list("abc"))[i % 3]

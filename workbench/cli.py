@@ -9,6 +9,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,12 +23,24 @@ if TYPE_CHECKING:
 
 EXIT = {"agree": 0, "disagree": 1, "bad input": 2, "inconclusive": 3}
 # A crash must not pass for "disagree", as Python's own status of 1 would.
-CRASHED, INTERRUPTED = 70, 130
+CRASHED = 70
+INTERRUPTED = 130
 _DEMO = "body_mass_g ~ flipper_length_mm + species"
-_FILE_OPTIONS = (
-    *("separator", "decimal", "encoding", "header", "names", "sheet", "blanks"),
-    *("skip_lines", "comment", "quote", "totals"),
-)
+_COUNTS = ("n", "dropped", "skipped", "reading")
+# The options of `File`, as flags.
+_FILE_OPTIONS: dict[str, dict[str, Any]] = {
+    "separator": {"metavar": "CHAR", "help": "between cells; or: tab, aligned"},
+    "decimal": {"metavar": "MARK", "help": "the decimal mark: . or ,"},
+    "encoding": {"metavar": "NAME", "help": "the text encoding, such as cp1250"},
+    "header": {"metavar": "ROW", "type": int, "help": "the row of names, from 0"},
+    "names": {"metavar": "NAME", "nargs": "+", "help": "the names of all the columns"},
+    "sheet": {"metavar": "NAME", "help": "the sheet of a workbook"},
+    "blanks": {"metavar": "TEXT", "nargs": "*", "help": "words that mean missing"},
+    "skip_lines": {"metavar": "LINE", "nargs": "+", "type": int, "help": "counting from 1"},
+    "comment": {"metavar": "TEXT", "help": "what starts a comment line"},
+    "quote": {"metavar": "CHAR", "help": "the character around cells"},
+    "totals": {"action": argparse.BooleanOptionalAction, "help": "look for a row of sums"},
+}
 
 
 def program() -> int:
@@ -67,52 +80,20 @@ def _parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", help="the maximum-likelihood fit of a file")
     compare = commands.add_parser("compare", help="the MLE against PyMC, with a verdict")
     for command in (fit, compare):
-        command.add_argument(
-            "file", metavar="FILE", help="text, Parquet, Feather or a workbook; or a quoted glob"
-        )
-        command.add_argument(
-            "formula", metavar="FORMULA", help='such as "log(earn) ~ height * male"'
-        )
-        command.add_argument("--json", action="store_true", help="print one JSON object")
-        command.add_argument(
-            "--missing",
-            choices=["refuse", "drop"],
-            default="refuse",
-            help="what to do with incomplete rows",
-        )
+        add = command.add_argument
+        add("file", metavar="FILE", help="text, Parquet, Feather or a workbook; or a quoted glob")
+        add("formula", metavar="FORMULA", help='such as "log(earn) ~ height * male"')
+        add("--json", action="store_true", help="print one JSON object")
+        add("--missing", choices=["refuse", "drop"], default="refuse", help="for incomplete rows")
         reading = command.add_argument_group("where the file is ambiguous")
-        reading.add_argument("--separator", metavar="CHAR", help="between cells; or: tab, aligned")
-        reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
-        reading.add_argument("--encoding", metavar="NAME", help="the text encoding, such as cp1250")
-        reading.add_argument("--header", metavar="ROW", type=int, help="the row of names, from 0")
-        reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-        reading.add_argument("--blanks", metavar="TEXT", nargs="*", help="words that mean missing")
-        reading.add_argument("--names", metavar="NAME", nargs="+", help="the columns' names")
-        reading.add_argument(
-            "--skip-lines", metavar="LINE", nargs="+", type=int, default=(), help="counting from 1"
-        )
-        reading.add_argument("--comment", metavar="TEXT", help="what starts a comment line")
-        reading.add_argument("--quote", metavar="CHAR", help="the character around cells")
-        reading.add_argument(
-            "--no-totals",
-            dest="totals",
-            action="store_false",
-            help="fit a row that looks like sums",
-        )
-    compare.add_argument(
-        "--w-prior", nargs=2, type=float, metavar=("MEAN", "SD"), help="a normal prior"
-    )
-    compare.add_argument(
-        "--noise-prior",
-        nargs="+",
-        metavar=("NAME", "VALUE"),
-        help="such as: Flat sigma, or HalfNormal 2",
-    )
-    compare.add_argument(
-        "--draws", type=int, default=1000, metavar="N", help="draws a chain (1000)"
-    )
-    compare.add_argument("--chains", type=int, default=4, metavar="N", help="chains (4)")
-    compare.add_argument("--engine", choices=["fast", "textbook"], default="fast")
+        for name, settings in _FILE_OPTIONS.items():
+            reading.add_argument(f"--{name.replace('_', '-')}", **settings)
+    add = compare.add_argument
+    add("--w-prior", nargs=2, type=float, metavar=("MEAN", "SD"), help="a normal prior")
+    add("--noise-prior", nargs="+", metavar=("NAME", "VALUE"), help="Flat sigma, HalfNormal 2, ...")
+    add("--draws", type=int, default=1000, metavar="N", help="draws a chain (1000)")
+    add("--chains", type=int, default=4, metavar="N", help="chains (4)")
+    add("--engine", choices=["fast", "textbook"], default="fast")
     for command in (demo, compare):
         command.add_argument("--seed", type=int, metavar="N", help="to repeat a run")
         command.add_argument("--plot", metavar="X.png", help="write the overview figure")
@@ -154,10 +135,9 @@ def _compare(args: argparse.Namespace) -> int:
 
 
 def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
-    model = result.exact.model
-    facts: dict[str, Any] = {"w": None, "beta": None, "n": model.n, "dropped": model.dropped}
-    facts |= {"skipped": model.reading.skipped, "reading": model.reading.text}
-    facts |= _facts(result.mle) if result.mle else {}
+    facts = _facts(result.exact.mle)
+    if result.mle is None:
+        facts = {"w": None, "beta": None} | {key: facts[key] for key in _COUNTS}
     facts |= {
         "outcome": result.verdict.outcome,
         "checks": [vars(check) for check in result.verdict.checks],
@@ -165,7 +145,7 @@ def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
         "seed": result.seed,
     }
     _show(_json(facts) if args.json else result)
-    writers = (result.save, result.to_html, lambda path: _write_plot(result, path))
+    writers = (result.save, result.to_html, partial(_write_plot, result))
     for path, write in zip((args.save, args.report, args.plot), writers, strict=True):
         if path:
             write(path)
@@ -182,7 +162,7 @@ def _show(result: object) -> None:
 
 
 def _write_plot(result: "wb.Comparison", path: str) -> None:
-    from workbench.views.writing import write_whole
+    from workbench.storage.whole import write_whole
 
     image = io.BytesIO()
     result.plot().savefig(image, format=Path(path).suffix[1:].lower(), dpi=110)
@@ -204,8 +184,8 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _file(args: argparse.Namespace) -> "wb.File":
-    options = {name: getattr(args, name) for name in _FILE_OPTIONS}
-    if options["separator"] in ("tab", r"\t"):
+    options = {k: v for k, v in vars(args).items() if k in _FILE_OPTIONS and v is not None}
+    if options.get("separator") in ("tab", r"\t"):
         options["separator"] = "\t"
     return wb.File(args.file, **options)
 
@@ -226,17 +206,7 @@ def _noise_prior(name: str, *values: str) -> Any:
 
 
 def _facts(fit: "MLE") -> dict[str, Any]:
-    scalars = (
-        "beta",
-        "sigma",
-        "n",
-        "dropped",
-        "skipped",
-        "reading",
-        "rss",
-        "rmse",
-        "log_likelihood",
-    )
+    scalars = ("beta", "sigma", *_COUNTS, "rss", "rmse", "log_likelihood")
     return {"w": fit.w.to_dict(), "se": fit.se.to_dict()} | {k: getattr(fit, k) for k in scalars}
 
 

@@ -43,3 +43,8 @@ def legible(text: str) -> str:
         if not sign.encode(encoding, "ignore")
     }
     return text.translate(absent).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def shorten(text: str, most: int) -> str:
+    """Cut from the middle, since names that are long tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"

@@ -147,7 +147,8 @@ def _readings(
     if names == terms:
         return readings
     if are_positions(labels):
-        first = min(labels) - (optional and len(labels) == len(terms) - 1)
+        lacks_intercept = optional and len(labels) == len(terms) - 1
+        first = min(labels) - 1 if lacks_intercept else min(labels)
         return [*readings, (labels, range(first, first + len(terms)))]
     ours = spelling.meanings(terms)
     readings.append((spelling.meanings(_respelt(names, terms), ours), ours))

@@ -27,7 +27,8 @@ _stages: ContextVar[list[_Stage] | None] = ContextVar("stages", default=None)
 @contextmanager
 def stage(label: str) -> Iterator[None]:
     """Mark a step of a job. Nested steps share the outermost one's line and clock."""
-    current, stages = _Stage(label), _stages.get()
+    current = _Stage(label)
+    stages = _stages.get()
     if stages is None:
         with _watched([current]):
             yield
@@ -46,7 +47,9 @@ def reporter() -> Callable[[str], None]:
 
 @contextmanager
 def _watched(stages: list[_Stage]) -> Iterator[None]:
-    token, done, line = _stages.set(stages), threading.Event(), _line()
+    token = _stages.set(stages)
+    done = threading.Event()
+    line = _line()
     watcher = threading.Thread(target=_watch, args=(stages, done, line), daemon=True)
     if line:
         watcher.start()

@@ -1,7 +1,8 @@
 """How formulaic, patsy, Bambi and scikit-learn spell one and the same term or level."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -115,3 +116,13 @@ def _in_step(terms: list[list[Factor]], base: str, ours: list[str]) -> list[list
         for old, new in zip([*first, *ours[:-1]], ours, strict=True)
     }
     return [[moved.get(factor, factor) for factor in term] for term in terms]
+
+
+def unique(names: Iterable[str]) -> tuple[str, ...]:
+    """The names, with a number after each repeat."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return tuple(result)

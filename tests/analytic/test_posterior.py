@@ -11,9 +11,9 @@ from sklearn.linear_model import Ridge
 import workbench as wb
 from tests import oracles
 from workbench.analytic.contours import pair_density
-from workbench.analytic.posterior import posterior_of
-from workbench.model.basis import Linear, Polynomial
-from workbench.model.priors import (
+from workbench.analytic.posterior import ExactPosterior
+from workbench.basis import Linear, Polynomial
+from workbench.priors import (
     Exponential,
     Flat,
     Gamma,
@@ -157,11 +157,11 @@ def test_with_two_modes_the_map_is_the_higher_and_the_verdict_never_disagrees():
 def test_ten_million_rows_match_mpmath():
     spec, k = wb.Spec(Linear(), w_prior=Normal(0, 0.01), noise_prior=HalfNormal(1)), 10**6
     few = wb.exact_posterior(spec, (X, T))
-    fit = few.given_beta.fit
+    fit = few.fit
     many = replace(
         fit, n=10 * k, rss=k * fit.rss, R=fit.R * k**0.5, z=fit.z * k**0.5, B=fit.B / k**0.5
     )
-    exact = posterior_of(few.model, many)
+    exact = ExactPosterior.of(replace(few.regression, fit=many))
     breaks = np.log(fit.n / fit.rss) + np.linspace(-0.005, 0.005, 6)
     oracle = oracles.Posterior(oracles.powers(X, 1), T, 0, 0.01, DENSITIES[HalfNormal(1)], breaks)
     with mp.workdps(80):

@@ -11,10 +11,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import workbench as wb
+from workbench import priors
 from workbench.analytic.posterior import ExactPosterior
 from workbench.bayes import textbook_density
 from workbench.linalg.coordinates import Peak
-from workbench.model import priors
 
 NOISE = [
     *map(priors.Flat, ["beta", "sigma", "log_sigma"]),

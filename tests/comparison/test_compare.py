@@ -7,7 +7,7 @@ import pytest
 import workbench as wb
 from benchmarks.verdicts import right_run
 from tests.oracles import as_idata, flat_draws
-from workbench.model import priors
+from workbench import priors
 
 LINE = wb.basis.Linear()
 x = np.arange(12.0)

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import workbench as wb
-from workbench.model import priors
-from workbench.model.basis import Polynomial
+from workbench import priors
+from workbench.basis import Polynomial
 
 NORMAL = {"w_prior": priors.Normal(0, 10)}
 

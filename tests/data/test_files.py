@@ -476,3 +476,10 @@ def test_utf_8_whose_first_accent_comes_late_stays_utf_8(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 100)
     path = written(tmp_path / "a.csv", "y g\n" + "1.5 Bern\n2.5 Genf\n" * 20 + "3 Zürich\n")
     assert wb.mle(wb.Spec("y ~ g"), path).w.index[-1] == "g[T.Zürich]"
+
+
+def test_blanks_are_missing_among_numbers_too(tmp_path):
+    spec = wb.Spec("y ~ x", missing="drop")
+    assert slope("x,y\n1,2\n2,4\n5,-999\n3,7\n", tmp_path, spec, blanks=["-999"]) == pytest.approx(
+        2.5
+    )

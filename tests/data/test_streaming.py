@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from workbench import limits
-from workbench.data import rows
+from workbench.data import passes
 from workbench.linalg import sums
 
 N = 150_000
@@ -43,7 +43,7 @@ def cluster():
 
 @pytest.fixture(autouse=True)
 def nothing_is_kept(monkeypatch):
-    monkeypatch.setattr(rows, "KEPT_VALUES", 0)
+    monkeypatch.setattr(passes, "KEPT_VALUES", 0)
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from tests import oracles
-from workbench.data import design
 from workbench.data.sources import memory
+from workbench.design import blocks
 from workbench.linalg.compensated import SlicedMatrix
 
 seeds = st.integers(0, 2**32)
@@ -53,7 +53,7 @@ def test_the_split_into_blocks_does_not_matter(seed, chunk, block, degree):
     whole = wb.mle(spec, table)
     with (
         mock.patch.object(memory, "CHUNK_ROWS", chunk),
-        mock.patch.multiple(design, BLOCK_VALUES=1, LEAST_BLOCK_ROWS=block),
+        mock.patch.multiple(blocks, BLOCK_VALUES=1, LEAST_BLOCK_ROWS=block),
     ):
         assert_same(whole, wb.mle(spec, table))
 

@@ -3,15 +3,23 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.arrays import Array
 from workbench.linalg.coordinates import JointDiagonal, diagonalise
 from workbench.linalg.least_squares import LeastSquares, span
+from workbench.model.weight_prior import WeightPrior
 
 _LOG_2PI = math.log(2 * math.pi)
+
+
+class Diagonal(NamedTuple):
+    """Independent normals."""
+
+    mean: Array
+    precision: Array
 
 
 @dataclass(frozen=True)
@@ -39,24 +47,27 @@ class Conditional:
     def _pull(self) -> Array:
         return np.asarray(self.q @ self.axes.W)
 
-    def moments(self, u: Any) -> tuple[Array, Array]:
-        """The mean and the precision of d, along a new last axis."""
-        rho, c = np.exp(np.asarray(u) - self.u0)[..., None], self.axes.c
+    def moments(self, u: Any) -> Diagonal:
+        """The distribution of d, along a new last axis."""
+        rho = np.exp(np.asarray(u) - self.u0)[..., None]
+        c = self.axes.c
         precision = rho * c**2 + self.axes.s**2
-        return (rho * c * self.y + self._pull) / precision, precision
+        return Diagonal((rho * c * self.y + self._pull) / precision, precision)
 
     def mean(self, u: Any) -> Array:
         """m_N (Bishop 3.50), which is also the mode."""
-        return np.asarray(self.centre + self.moments(u)[0] @ self.B.T)
+        return np.asarray(self.centre + self.moments(u).mean @ self.B.T)
 
     def marginals(self, A: Array, u: Array) -> tuple[Array, Array]:
         """The means of A·(w − centre) and its variances, as len(u) × len(A)."""
-        (mean, precision), AB = self.moments(u), A @ self.B
+        mean, precision = self.moments(u)
+        AB = A @ self.B
         return mean @ AB.T, (1 / precision) @ (AB * AB).T
 
     def log_peak(self, u: Any) -> Array:
         """ln p(t | w, β) + ln p(w) at the best w for each β."""
-        (mean, precision), axes = self.moments(u), self.axes
+        mean, precision = self.moments(u)
+        axes = self.axes
         # y − c∘mean, in a form that does not cancel when β is large.
         unfitted = (self.y * axes.s**2 - axes.c * self._pull) / precision
         misfit = (
@@ -68,7 +79,9 @@ class Conditional:
 
     def log_evidence(self, u: Any) -> Array:
         """ln p(t | β) (Bishop 3.86). A flat prior counts as a density of 1."""
-        volume = np.sum(_LOG_2PI - np.log(self.moments(u)[1]), axis=-1) / 2 + self.axes.log_det
+        volume = (
+            np.sum(_LOG_2PI - np.log(self.moments(u).precision), axis=-1) / 2 + self.axes.log_det
+        )
         return np.asarray(self.log_peak(u) + volume)
 
     def coordinates(self, w: Array) -> Array:
@@ -84,33 +97,37 @@ class Conditional:
         return np.asarray((self.coordinates(w) - mean) * np.sqrt(precision))
 
 
-def condition(fit: LeastSquares, mean: Array, sd: Array, u0: float) -> Conditional:
+def condition(fit: LeastSquares, prior: WeightPrior, u0: float) -> Conditional:
     """Join the rows with a normal prior, in coordinates that are white at β = exp(u0)."""
-    root_beta, m, proper = math.exp(u0 / 2), len(fit.w), np.isfinite(sd)
-    if not proper.any():
+    root_beta = math.exp(u0 / 2)
+    m = len(fit.w)
+    if prior.flat.all():
         log_det = float(np.sum(np.log(np.abs(fit.B.diagonal() / root_beta))))
-        zeros, no_rows = np.zeros(m), np.empty((0, m))
-        axes = JointDiagonal(fit.B / root_beta, np.eye(m), np.ones(m), no_rows, zeros, log_det)
+        zeros = np.zeros(m)
+        axes = JointDiagonal(fit.B / root_beta, np.eye(m), np.ones(m), prior.root, zeros, log_det)
         return Conditional(fit, u0, fit.w, axes, fit.rss, zeros, np.empty(0), 0.0)
 
-    R, z, rest = fit.R, fit.z, fit.rss
+    R = fit.R
+    z = fit.z
+    rest = fit.rss
     if not fit.is_unique and fit.rss:  # `rss` includes the directions that are too faint for w_ML
         rest = max(fit.rss - float(np.sum((z - R @ fit.w) ** 2)), 0.0)
     elif not fit.is_unique:  # as β → ∞, even rounding would pass for information
-        R, z = (rows := span(R)) @ R, rows @ z
-    X, Y = root_beta * R, np.diag(1 / sd)[proper]
-    axes = diagonalise(X, Y)
-    constant = -float(np.sum(np.log(sd[proper]) + _LOG_2PI / 2))
+        rows = span(R)
+        R = rows @ R
+        z = rows @ z
+    axes = diagonalise(root_beta * R, prior.root)
 
     def about(centre: Array) -> Conditional:
         # The two forms are equal; the one with smaller terms loses less to rounding.
         near = fit.is_unique and fit.rounding(fit.w - centre) <= fit.rounding(centre)
         unfitted = R @ (fit.w - centre) if near else z - R @ centre
-        y, q = root_beta * unfitted @ axes.U, Y @ (mean - centre)
-        return Conditional(fit, u0, centre, axes, rest, y, q, constant)
+        y = root_beta * unfitted @ axes.U
+        q = prior.root @ (prior.mean - centre)
+        return Conditional(fit, u0, centre, axes, rest, y, q, prior.log_constant)
 
     # Centred on its own mean, nothing large has to cancel. Each round gains up to 16 digits.
-    found = about(np.where(proper, mean, 0.0))
+    found = about(np.where(prior.flat, 0.0, prior.mean))
     for _ in range(3):
         found = about(found.mean(u0))
     return found

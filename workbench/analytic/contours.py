@@ -22,7 +22,8 @@ def pair_density(exact: ExactPosterior, i: int, j: int, points: int = 121) -> Pa
     # In these coordinates the pair is white at the mode of β, however correlated it is.
     Q, T = np.linalg.qr(given.B[[i, j]].T)
     mean, precision = given.moments(u)
-    centres, covariances = mean @ Q, np.einsum("mp,km,mq->kpq", Q, 1 / precision, Q)
+    centres = mean @ Q
+    covariances = np.einsum("mp,km,mq->kpq", Q, 1 / precision, Q)
     spread = np.abs(centres).max(axis=1) + 4.5 * np.sqrt(np.trace(covariances, axis1=1, axis2=2))
     # Cells widen outwards, so that one grid holds both the peak and a heavy tail.
     axis = np.sinh(np.linspace(-1, 1, points) * np.arcsinh(spread[weights > 1e-4].max()))

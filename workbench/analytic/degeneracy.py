@@ -17,7 +17,8 @@ def why_not_unique(R: Array, n: int, rank: int, terms: tuple[str, ...]) -> str:
             f"N={n} rows cannot fix M={len(terms)} weights ({quoted(terms)}). "
             "Use more rows or fewer terms"
         )
-    norms, ranks = np.linalg.norm(R, axis=0), f"Φ has rank {rank} of {len(terms)}"
+    norms = np.linalg.norm(R, axis=0)
+    ranks = f"Φ has rank {rank} of {len(terms)}"
     if (empty := norms < 1 / limits.MAGNITUDE).any():
         names = np.array(terms)[empty].tolist()
         advice = _advice(names[:1], "Drop it or rescale it")

@@ -3,6 +3,7 @@
 import math
 import operator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -11,7 +12,7 @@ from workbench.analytic.conditional import Conditional
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.quadrature import QuadratureNoise
 from workbench.arrays import Array
-from workbench.data.design import Block, Design
+from workbench.design.blocks import Block, Design
 from workbench.errors import WorkbenchError
 
 # A row with a leverage this near 1 fixes a weight alone, so the others cannot predict it.
@@ -25,7 +26,7 @@ def loo_rmse(design: Design, exact: ExactPosterior) -> float:
     Under a flat prior on w that mean is w_ML, and this is √(PRESS/N). NaN where it is undefined.
     """
     total = design.reduce("Leaving each row out", partial(_squares, exact=exact), operator.add)
-    return math.sqrt(total / design.rows.n)
+    return math.sqrt(total / design.rows.counts().n)
 
 
 def _squares(block: Block, exact: ExactPosterior) -> float:
@@ -35,8 +36,8 @@ def _squares(block: Block, exact: ExactPosterior) -> float:
 
 def _errors(Phi: Array, t: Array, exact: ExactPosterior) -> Array:
     given, noise = exact.given_beta, exact.noise
-    if exact.model.spec.w_prior is None or not isinstance(noise, QuadratureNoise):
-        return np.asarray(_given_beta(Phi, t, given, np.array([given.u0]))[0][0])
+    if exact.regression.spec.w_prior is None or not isinstance(noise, QuadratureNoise):
+        return _given_beta(Phi, t, given, np.array([given.u0])).errors.ravel()
     # Leaving a row out divides the posterior of β by that row's predictive density.
     u, weights = noise.rule()
     errors, log_density = _given_beta(Phi, t, given, u)
@@ -48,21 +49,29 @@ def _errors(Phi: Array, t: Array, exact: ExactPosterior) -> Array:
     return np.asarray(result)
 
 
-def _given_beta(Phi: Array, t: Array, given: Conditional, u: Array) -> tuple[Array, Array]:
+class _LeftOut(NamedTuple):
     """Each row's leave-one-out error and log predictive density, as len(u) × rows."""
-    (shifts, variances), beta = given.marginals(Phi, u), np.exp(u)[:, None]
-    spare, residuals = 1 - beta * variances, t - Phi @ given.centre - shifts
+
+    errors: Array
+    log_density: Array
+
+
+def _given_beta(Phi: Array, t: Array, given: Conditional, u: Array) -> _LeftOut:
+    shifts, variances = given.marginals(Phi, u)
+    beta = np.exp(u)[:, None]
+    spare = 1 - beta * variances
+    residuals = t - Phi @ given.centre - shifts
     spare = np.where(spare.real > _FULL_LEVERAGE, spare, np.nan)
-    return residuals / spare, (np.log(beta * spare) - beta * residuals**2 / spare) / 2
+    return _LeftOut(residuals / spare, (np.log(beta * spare) - beta * residuals**2 / spare) / 2)
 
 
 def _outlier_error(Phi: Array, t: Array, given: Conditional, noise: QuadratureNoise) -> float:
     def log_density(u: Array) -> Array:
-        row = _given_beta(Phi, t, given, np.ravel(u))[1].reshape(np.shape(u))
+        row = _given_beta(Phi, t, given, np.ravel(u)).log_density.reshape(np.shape(u))
         return np.asarray(noise.log_density(u) - row)
 
     try:
         u, weights = QuadratureNoise(log_density, given.u0, noise.slopes).rule()
     except WorkbenchError:
         return math.nan
-    return float(weights @ _given_beta(Phi, t, given, u)[0][:, 0])
+    return float(weights @ _given_beta(Phi, t, given, u).errors[:, 0])

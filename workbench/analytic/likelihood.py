@@ -8,7 +8,8 @@ import pandas as pd
 
 from workbench import limits
 from workbench.arrays import Array
-from workbench.data.design import bind, bind_either, bind_inputs, tabulate
+from workbench.design.binding import bind, bind_either, bind_inputs
+from workbench.design.blocks import tabulate
 from workbench.errors import WorkbenchError
 from workbench.labels import by_term
 from workbench.linalg import sums
@@ -34,7 +35,8 @@ def design_matrix(spec: Spec, data: Any) -> pd.DataFrame:
 
 def log_likelihood(spec: Spec, data: Any, w: Any, beta: float) -> float:
     """ln p(t | w, β) = (N/2) ln β − (N/2) ln 2π − βE_D(w) (Bishop 3.11)."""
-    beta, design = limits.positive("beta", beta), bind(spec, data)
+    beta = limits.positive("beta", beta)
+    design = bind(spec, data)
     weights = _finite(by_term(w, design.terms, "`w`"))
     rss, n = sums.squared_error(design, weights)
     return float(gaussian_log_likelihood(rss, n, beta))

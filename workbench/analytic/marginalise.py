@@ -10,36 +10,37 @@ from workbench.analytic import propriety
 from workbench.analytic.conditional import Conditional, condition
 from workbench.analytic.noise import GammaNoise, KnownNoise, NoiseLaw
 from workbench.analytic.quadrature import QuadratureNoise, too_diffuse
+from workbench.analytic.regression import Regression
 from workbench.arrays import Array
-from workbench.data.fitted import Model
-from workbench.linalg.least_squares import LeastSquares
 from workbench.model.kernel import Kernel
-from workbench.model.priors import Flat, Gamma, Known
+from workbench.priors import Flat, Gamma, Known
 
 # A Gamma posterior of smaller shape has mass beyond the range that quadrature would scan.
 _LEAST_SHAPE = 0.1
+# Coordinates that are white further than this from the mode of ln β lose digits there.
+_NEAR_THE_MODE = 5
 
 
-def noise_law(model: Model, fit: LeastSquares, mean: Array, sd: Array) -> NoiseLaw:
-    """The marginal posterior of β, under a normal prior on w whose sds may be infinite."""
-    prior, flat = model.spec.noise_prior, int(np.isinf(sd).sum())
-    if isinstance(prior, Known):
-        return KnownNoise(prior.beta)
-    slopes, kernel = propriety.limiting_slopes(model, fit, prior, flat), prior.kernel_in_log_beta()
-    if flat == len(sd) and isinstance(prior, Flat | Gamma):
-        if slopes[0] < _LEAST_SHAPE:
+def noise_law(regression: Regression) -> NoiseLaw:
+    """The marginal posterior of β."""
+    noise, fit = regression.spec.noise_prior, regression.fit
+    if isinstance(noise, Known):
+        return KnownNoise(noise.beta)
+    slopes = propriety.limiting_slopes(regression)
+    kernel = noise.kernel_in_log_beta()
+    if regression.prior.flat.all() and isinstance(noise, Flat | Gamma):
+        if slopes.low < _LEAST_SHAPE:
             raise too_diffuse()
-        return GammaNoise(slopes[0], fit.rss / 2 + kernel.rate)
+        return GammaNoise(slopes.low, fit.rss / 2 + kernel.rate)
 
     def integrate(u0: float) -> QuadratureNoise:
-        return QuadratureNoise(
-            partial(_log_marginal, condition(fit, mean, sd, u0), kernel), u0, slopes
-        )
+        given = condition(fit, regression.prior, u0)
+        return QuadratureNoise(partial(_log_marginal, given, kernel), u0, slopes)
 
     guess = math.log(fit.n / (fit.rss or fit.t_norm**2 or 1.0))
-    noise = integrate(guess)
-    mode = noise.peaks()[0].u
-    return noise if abs(mode - guess) < 5 else integrate(mode)  # coordinates are best near the mode
+    law = integrate(guess)
+    mode = law.peaks()[0].u
+    return law if abs(mode - guess) < _NEAR_THE_MODE else integrate(mode)
 
 
 def _log_marginal(given: Conditional, prior: Kernel, u: Any) -> Array:

@@ -1,14 +1,18 @@
 """One-dimensional posteriors: of weights, of predictions, and of σ."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
+from scipy.optimize.elementwise import find_root
 
 from workbench.analytic.noise import NoiseLaw
 from workbench.arrays import Array
+
+# In sds: enough to keep the ends of a bracket apart, and the error that a quantile may have.
+_MARGIN = 1e-4
+_CLOSE_ENOUGH: Any = {"xatol": 1e-10, "fatol": 1e-10}
 
 
 class Marginal(Protocol):
@@ -30,15 +34,13 @@ class StudentT:
     df: float
 
     def pdf(self, x: Any) -> Array:
-        z, df = (x - self.loc) / self.scale, self.df
-        height = special.poch(df / 2, 0.5) / math.sqrt(df * math.pi) / self.scale
-        return np.asarray(height * np.exp(-(df + 1) / 2 * np.log1p(z**2 / df)))
+        return np.asarray(stats.t.pdf(x, self.df, self.loc, self.scale))
 
     def cdf(self, x: Any) -> Array:
-        return np.asarray(special.stdtr(self.df, (x - self.loc) / self.scale))
+        return np.asarray(stats.t.cdf(x, self.df, self.loc, self.scale))
 
     def ppf(self, q: Any) -> Array:
-        return np.asarray(self.loc + self.scale * special.stdtrit(self.df, q))
+        return np.asarray(self.loc + self.scale * stats.t.ppf(q, self.df))
 
     def __getitem__(self, i: int) -> "StudentT":
         return StudentT(self.loc[i], self.scale[i], self.df)
@@ -54,43 +56,37 @@ class Mixture:
     weights: Array
 
     def pdf(self, x: Any) -> Array:
-        return self._pdf(self._z(np.subtract(x, self.loc)))
+        offset = np.subtract(x, self.loc)[..., None]
+        return np.asarray(stats.norm.pdf(offset, self.shifts, self.sds) @ self.weights)
 
     def cdf(self, x: Any) -> Array:
-        return np.asarray(special.ndtr(self._z(np.subtract(x, self.loc))) @ self.weights)
+        offset = np.subtract(x, self.loc)[..., None]
+        return np.asarray(special.ndtr((offset - self.shifts) / self.sds) @ self.weights)
 
     def ppf(self, q: Any) -> Array:
-        """Newton's method on the normal score, kept inside the components' own quantiles."""
+        """The root of the normal score, which is nearly straight, in units of a typical sd."""
         target = special.ndtri(np.asarray(q, dtype=float))
-        each = self.shifts + target[..., None] * self.sds
-        low, high = each.min(axis=-1), each.max(axis=-1)
-        width = np.exp(np.log(self.sds) @ self.weights)
-        x = np.clip(self.shifts @ self.weights + target * width, low, high)
-        for _ in range(200):
-            z = self._z(x)
-            score = special.ndtri(np.clip(special.ndtr(z) @ self.weights, 1e-300, 1 - 1e-16))
-            low, high = np.where(score < target, x, low), np.where(score < target, high, x)
-            with np.errstate(all="ignore"):
-                newton = x - (score - target) * _normal_pdf(score) / self._pdf(z)
-            x = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
-            if np.all(
-                (np.abs(score - target) < 1e-5) & (x == newton) | (high - low < 1e-9 * width)
-            ):
-                break  # the last step squared that error
-        return np.asarray(self.loc + x)
+        shifts, sds = (np.reshape(a, (-1, len(self.weights))) for a in (self.shifts, self.sds))
+        which = np.arange(len(sds)).reshape(np.shape(self.loc))
+        unit = np.exp(np.log(sds) @ self.weights)
+
+        def excess(x: Array, *args: Array) -> Array:
+            i, score = args
+            z = ((x * unit[i])[..., None] - shifts[i]) / sds[i]
+            return np.asarray(
+                special.ndtri(np.clip(special.ndtr(z) @ self.weights, 1e-300, 1 - 1e-16)) - score
+            )
+
+        # It lies among the components' own quantiles.
+        each = (self.shifts + target[..., None] * self.sds) / unit[which][..., None]
+        bracket = each.min(axis=-1) - _MARGIN, each.max(axis=-1) + _MARGIN
+        found = find_root(
+            excess, bracket, args=cast(Any, (which, target)), tolerances=_CLOSE_ENOUGH
+        )
+        return np.asarray(self.loc + np.where(np.isinf(target), target, found.x) * unit[which])
 
     def __getitem__(self, i: int) -> "Mixture":
         return Mixture(self.loc[i], self.shifts[i], self.sds[i], self.weights)
-
-    def _z(self, offset: Array) -> Array:
-        return np.asarray((offset[..., None] - self.shifts) / self.sds)
-
-    def _pdf(self, z: Array) -> Array:
-        return np.asarray((_normal_pdf(z) / self.sds) @ self.weights)
-
-
-def _normal_pdf(z: Array) -> Array:
-    return np.asarray(np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi))
 
 
 @dataclass(frozen=True)

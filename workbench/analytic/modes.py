@@ -12,7 +12,8 @@ type LogDensity = Callable[[Any], Array]
 
 # σ is sought within a factor of e¹⁰⁰ of a first guess. The densities are sums of exponentials
 # and logistic steps in u, so their slopes change over distances of about 1 even at large N.
-SPAN, STEP = 200.0, 0.5
+SPAN = 200.0
+STEP = 0.5
 
 
 def scan(u0: float) -> Array:

@@ -3,13 +3,20 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from workbench.arrays import Array
 from workbench.linalg.coordinates import Peak
+
+
+class Rule(NamedTuple):
+    """Values of ln β, and weights that average over them."""
+
+    u: Array
+    weights: Array
 
 
 class NoiseLaw(ABC):
@@ -33,8 +40,7 @@ class NoiseLaw(ABC):
         """The sd of βᵏ for k of 1 or −½; infinite where it does not exist."""
 
     @abstractmethod
-    def rule(self) -> tuple[Array, Array]:
-        """Values of ln β, and weights that average over them."""
+    def rule(self) -> Rule: ...
 
     @abstractmethod
     def peaks(self) -> tuple[Peak, ...]:
@@ -62,8 +68,8 @@ class KnownNoise(NoiseLaw):
     def spread(self, k: float) -> float:
         return 0.0
 
-    def rule(self) -> tuple[Array, Array]:
-        return np.log([self.beta]), np.ones(1)
+    def rule(self) -> Rule:
+        return Rule(np.log([self.beta]), np.ones(1))
 
     def peaks(self) -> tuple[Peak, ...]:
         return (Peak(math.log(self.beta), 0.0, 1.0),)
@@ -77,15 +83,13 @@ class GammaNoise(NoiseLaw):
     rate: float
 
     def pdf(self, beta: Any) -> Array:
-        x = self.rate * np.maximum(beta, 0.0)
-        density = self.rate * np.exp(special.xlogy(self.a - 1, x) - x - math.lgamma(self.a))
-        return np.where(np.less(beta, 0), 0.0, density)
+        return np.asarray(stats.gamma.pdf(beta, self.a, scale=1 / self.rate))
 
     def cdf(self, beta: Any) -> Array:
-        return np.asarray(special.gammainc(self.a, self.rate * np.maximum(beta, 0.0)))
+        return np.asarray(stats.gamma.cdf(beta, self.a, scale=1 / self.rate))
 
     def ppf(self, q: Any) -> Array:
-        return np.asarray(special.gammaincinv(self.a, q) / self.rate)
+        return np.asarray(stats.gamma.ppf(q, self.a, scale=1 / self.rate))
 
     def moment(self, k: float) -> float:
         return float(special.poch(self.a, k) / self.rate**k) if self.a + k > 0 else math.inf
@@ -100,15 +104,13 @@ class GammaNoise(NoiseLaw):
         log_ratio = series if x > 100 else 2 * math.log(special.poch(x, 0.5)) - math.log(x)
         return math.sqrt(-math.expm1(log_ratio) * self.moment(-1))
 
-    def rule(self) -> tuple[Array, Array]:
+    def rule(self) -> Rule:
         # Gauss–Hermite in the normal score of β.
         z, weights = special.roots_hermitenorm(48)
-        lower, upper = (f(self.a, special.ndtr(-np.abs(z))) for f in _GAMMA_QUANTILES)
-        x = np.maximum(np.where(z < 0, lower, upper), 1e-100)
-        return np.log(x / self.rate), weights / weights.sum()
+        tail = special.ndtr(-np.abs(z))
+        x = np.where(z < 0, special.gammaincinv(self.a, tail), special.gammainccinv(self.a, tail))
+        x = np.maximum(x, 1e-100)  # which a small shape would round to zero
+        return Rule(np.log(x / self.rate), weights / weights.sum())
 
     def peaks(self) -> tuple[Peak, ...]:
         return (Peak(math.log(self.a / self.rate), self.a**-0.5, 1.0),)
-
-
-_GAMMA_QUANTILES = (special.gammaincinv, special.gammainccinv)

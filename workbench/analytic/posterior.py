@@ -3,72 +3,96 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from workbench import limits, progress
-from workbench.analytic import modes, propriety
+from workbench import limits
+from workbench.analytic import modes, propriety, scores
 from workbench.analytic.conditional import Conditional, condition
+from workbench.analytic.exact import Exact, Moments, Scores
 from workbench.analytic.marginalise import noise_law
 from workbench.analytic.marginals import Marginal, Mixture, Sigma, StudentT
-from workbench.analytic.noise import GammaNoise, NoiseLaw
+from workbench.analytic.mle import MLE
+from workbench.analytic.noise import GammaNoise, NoiseLaw, Rule
 from workbench.analytic.quadrature import QuadratureNoise, gauss_rule
+from workbench.analytic.regression import Point, Regression
 from workbench.arrays import Array
-from workbench.data.design import bind, per_row
-from workbench.data.fitted import Model, Point
-from workbench.errors import WorkbenchError, nearest
-from workbench.linalg import least_squares
+from workbench.design.blocks import per_row
+from workbench.errors import WorkbenchError
 from workbench.linalg.coordinates import Coordinates
 from workbench.linalg.least_squares import LeastSquares
-from workbench.model.priors import Flat, Known
-from workbench.model.spec import Spec
+from workbench.model.parameters import Parameters
+from workbench.priors import Flat
 
-# The central interval that is one sd to each side for a normal distribution.
-_ONE_SD = (0.15865525393145707, 0.8413447460685429)
+if TYPE_CHECKING:
+    from workbench.views.layout import Layout
+
 # Mixtures are evaluated for this many (row, β) pairs at a time.
-_MIXTURE_VALUES = 1 << 16
+_MIXTURE_VALUES = 1 << 17
+# For more rows than this, finding a shorter rule over β pays.
+_MANY_ROWS = 100
+# It is tried on this many weights, each magnified until it outweighs the noise.
+_PROBES = 50
+_MAGNIFIED = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ExactPosterior:
+class ExactPosterior(Exact):
     """p(w, β | t), with no sampling."""
 
-    model: Model
+    regression: Regression
     given_beta: Conditional
     noise: NoiseLaw
 
-    def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """`mean`, `sd` and the central interval of each weight, `beta` and `sigma`.
+    @classmethod
+    def of(cls, regression: Regression) -> "ExactPosterior":
+        """The posterior, or a refusal where there is none."""
+        propriety.check_flat_terms(regression)
+        noise = noise_law(regression)
+        given = condition(regression.fit, regression.prior, noise.peaks()[0].u)
+        propriety.check_resolved(given, noise)
+        return cls(regression, given, noise)
 
-        A mean or sd that diverges is `inf`, and a mean that is undefined is NaN.
-        """
-        tail = (1 - limits.probability(prob)) / 2
-        (mean, sd), (lower, upper) = self._moments, self._quantiles((tail, 1 - tail))
-        columns = {"mean": mean, "sd": sd, "lower": lower, "upper": upper}
-        return pd.DataFrame(columns, self.model.parameters)
+    @property
+    def fit(self) -> LeastSquares:
+        return self.regression.fit
+
+    @property
+    def mle(self) -> MLE:
+        return MLE(self.regression)
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.regression.parameters
 
     def marginal(self, name: str) -> Marginal:
         """The posterior of a term's weight, of `"beta"` or of `"sigma"`: `pdf`, `cdf`, `ppf`."""
-        names = self.model.parameters
-        if name not in names:
-            raise WorkbenchError(f"There is no parameter `{name}`. {nearest(name, names)}")
         if name in ("beta", "sigma"):
             return self.noise if name == "beta" else Sigma(self.noise)
-        return self._weights[names.index(name)]
+        return self._weights[self.parameters.index(name)]
+
+    def quantiles(self, q: float) -> Array:
+        return np.hstack([law.ppf(q) for law in (self._weights, self.noise, Sigma(self.noise))])
+
+    def scores(self, values: Array, steps: Array) -> Scores:
+        m = len(self.centre)
+        found = scores.of_weights(self.given_beta, values[:m].T, np.log(values[m]), steps[:m])
+        if self.parameters.free[m]:
+            return scores.with_noise(found, self.noise, values[m], steps[m])
+        return found
 
     def predict(self, new: Any, prob: float = 0.95) -> pd.DataFrame:
         """The predictive distribution of t (Bishop 3.57): `mean`, `lower` and `upper`."""
         prob = limits.probability(prob)
-        return per_row(self.model.encoder, new, lambda Phi: self.band(Phi, prob))
+        return per_row(self.regression.encoder, new, lambda Phi: self.band(Phi, prob))
 
     def band(self, Phi: Array, prob: float) -> Array:
         """`predict`, on rows of a design matrix."""
-        rule = self.short_rule if len(Phi) > 100 else self._rule
-        size = max(
-            _MIXTURE_VALUES // (1 if isinstance(self.noise, GammaNoise) else len(rule[0])), 1
-        )
+        rule = self.short_rule if len(Phi) > _MANY_ROWS else self._rule
+        nodes = 1 if isinstance(self.noise, GammaNoise) else len(rule.u)
+        size = max(_MIXTURE_VALUES // nodes, 1)
         parts = (Phi[start : start + size] for start in range(0, len(Phi), size))
         laws = (self.linear(part, noisy=True, rule=rule) for part in parts)
         bounds = [[law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)] for law in laws]
@@ -76,7 +100,8 @@ class ExactPosterior:
 
     def draw(self, size: int, seed: int | None = None) -> tuple[Array, Array]:
         """Independent exact draws of w and of β. No verdict rests on these."""
-        rng, m = np.random.default_rng(limits.seed(seed)), len(self.model.terms)
+        rng = np.random.default_rng(limits.seed(seed))
+        m = len(self.regression.terms)
         beta = self.noise.ppf(
             rng.uniform(size=limits.whole("size", size, 1, limits.DRAWN_VALUES // m))
         )
@@ -87,20 +112,21 @@ class ExactPosterior:
     @cached_property
     def mode(self) -> Point | None:
         """The MAP, in the coordinate that the noise prior is stated in. None if it is at σ = 0."""
-        prior, given, fit = self.model.spec.noise_prior, self.given_beta, self.given_beta.fit
-        if isinstance(prior, Known):
-            beta = prior.beta
-        elif not propriety.has_finite_mode(fit, prior):
+        prior = self.regression.spec.noise_prior
+        given = self.given_beta
+        kernel = prior.kernel()
+        if not prior.is_free:
+            beta = self.mle.beta
+        elif not propriety.has_finite_mode(self.fit, prior):
             return None
         elif isinstance(self.noise, GammaNoise):
-            beta = (fit.n / 2 + prior.kernel().slope) / self.noise.rate
+            beta = (self.fit.n / 2 + kernel.slope) / self.noise.rate
         else:
-            kernel = prior.kernel()
             found = modes.find_modes(lambda u: given.log_peak(u) + kernel.log_density(u), given.u0)
             if not found:  # it rises for as far as float64 can follow it
                 return None
             beta = math.exp(found[0])
-        return Point(self.model.by_term(given.mean(math.log(beta)), "w"), beta)
+        return Point(self.regression.by_term(given.mean(math.log(beta)), "w"), beta)
 
     @property
     def log_evidence(self) -> float:
@@ -116,7 +142,9 @@ class ExactPosterior:
 
     @property
     def has_evidence(self) -> bool:
-        return not (self._flat.any() or isinstance(self.model.spec.noise_prior, Flat))
+        return not (
+            self.regression.prior.flat.any() or isinstance(self.regression.spec.noise_prior, Flat)
+        )
 
     @cached_property
     def centre(self) -> Array:
@@ -124,62 +152,50 @@ class ExactPosterior:
         u, weights = self._rule
         return np.asarray(self.given_beta.centre + self._shifts(u).T @ weights)
 
-    @cached_property
-    def scale(self) -> Array:
-        """The posterior sd of each parameter, or half its 68% interval where it has no sd."""
-        sd = self._moments[1]
-        if np.isfinite(sd).all():
-            return sd
-        lower, upper = self._quantiles(_ONE_SD)
-        return np.where(np.isfinite(sd), sd, (upper - lower) / 2)
-
     @property
     def prior_shift(self) -> Array:
         """How far each weight's posterior mean is from w_ML, in standard errors."""
-        fit, prior = self.given_beta.fit, self.model.spec.noise_prior
         # A prior that drags the weights away also inflates σ, so the rows' own σ is the yardstick.
-        rows_know_sigma = fit.rss and not isinstance(prior, Known)
-        variance = (
-            fit.rss / (fit.n - fit.rank) if rows_know_sigma else math.exp(-self.given_beta.u0)
-        )
-        return np.asarray((self.centre - fit.w) / np.linalg.norm(fit.B, axis=1) / variance**0.5)
+        sigma = self.mle.classical_sigma
+        if not sigma > 0:
+            sigma = math.exp(-self.given_beta.u0 / 2)
+        return np.asarray((self.centre - self.fit.w) / np.linalg.norm(self.fit.B, axis=1) / sigma)
 
     @property
     def coordinates(self) -> Coordinates:
         return Coordinates(self.given_beta.centre, self.given_beta.B, self.noise.peaks())
 
-    def linear(
-        self, A: Array, noisy: bool = False, rule: tuple[Array, Array] | None = None
-    ) -> StudentT | Mixture:
+    def linear(self, A: Array, noisy: bool = False, rule: Rule | None = None) -> StudentT | Mixture:
         """The posterior of each entry of A·w, with the noise added if `noisy`."""
-        given, loc = self.given_beta, A @ self.given_beta.centre
+        given = self.given_beta
+        loc = A @ self.given_beta.centre
+        noise_share = 1.0 if noisy else 0.0
         if isinstance(self.noise, GammaNoise):
-            AB, a = A @ given.B, self.noise.a
-            variance = np.einsum("ij,ij->i", AB, AB) * math.exp(given.u0) + noisy
+            AB = A @ given.B
+            a = self.noise.a
+            variance = np.einsum("ij,ij->i", AB, AB) * math.exp(given.u0) + noise_share
             return StudentT(loc, np.sqrt(variance * self.noise.rate / a), 2 * a)
         u, weights = rule or self._rule
         shifts, variances = given.marginals(A, u)
-        return Mixture(loc, shifts.T, np.sqrt(variances.T + noisy * np.exp(-u)), weights)
-
-    @cached_property
-    def _flat(self) -> Array:
-        return np.isinf(self.model.spec.normal_prior(self.model.terms)[1])
+        return Mixture(loc, shifts.T, np.sqrt(variances.T + noise_share * np.exp(-u)), weights)
 
     @cached_property
     def _weights(self) -> StudentT | Mixture:
-        return self.linear(np.eye(len(self.model.terms)))
+        return self.linear(np.eye(len(self.regression.terms)))
 
     @cached_property
-    def _rule(self) -> tuple[Array, Array]:
+    def _rule(self) -> Rule:
         return self.noise.rule()
 
     @cached_property
-    def short_rule(self) -> tuple[Array, Array]:
+    def short_rule(self) -> Rule:
         """The shortest Gauss rule that gives the weights' and the noise's quantiles to 8 digits."""
         if not isinstance(self.noise, QuadratureNoise):
             return self._rule
-        m = len(self.model.terms)
-        probes = np.vstack([np.zeros(m), np.eye(m)[:50] / self.scale[:m] * self.scale[-1] * 100])
+        m = len(self.regression.terms)
+        sigma_sd = self.scale[-1]
+        magnified = np.eye(m)[:_PROBES] / self.scale[:m] * sigma_sd * _MAGNIFIED
+        probes = np.vstack([np.zeros(m), magnified])
         full = self.linear(probes, noisy=True)
         x = np.array([full.ppf(q) for q in (0.001, 0.3, 0.999)])
         for size in (3, 4, 6, 8, 12, 16, 24, 32):
@@ -190,59 +206,28 @@ class ExactPosterior:
         return self._rule
 
     def _shifts(self, u: Array) -> Array:
-        return np.asarray(self.given_beta.moments(u)[0] @ self.given_beta.B.T)
-
-    def _quantiles(self, qs: tuple[float, float]) -> list[Array]:
-        laws = (self._weights, self.noise, Sigma(self.noise))
-        return [np.hstack([law.ppf(q) for law in laws]) for q in qs]
+        return np.asarray(self.given_beta.moments(u).mean @ self.given_beta.B.T)
 
     @cached_property
-    def _moments(self) -> tuple[Array, Array]:
-        given, noise, (u, weights) = self.given_beta, self.noise, self._rule
-        shifts, squares = self._shifts(u), given.B**2
+    def moments(self) -> Moments:
+        given, noise = self.given_beta, self.noise
+        u, weights = self._rule
+        flat = self.regression.prior.flat
+        shifts = self._shifts(u)
         variance = weights @ (shifts - weights @ shifts) ** 2
         # The first directions are those that the prior leaves flat. Their variance is 1/β, which
         # has no mean where the tail of σ is heavy; only terms with a flat prior move along them.
-        k = int(self._flat.sum())
-        variance += squares[:, k:] @ (weights @ (1 / given.moments(u)[1][:, k:]))
-        along_flat = squares[self._flat, :k].sum(axis=1)
-        variance[self._flat] += along_flat * math.exp(given.u0) * noise.moment(-1)
-        mean = np.where(self._flat & math.isinf(noise.moment(-0.5)), np.nan, self.centre)
-        return (
+        k = int(flat.sum())
+        variance += given.B[:, k:] ** 2 @ (weights @ (1 / given.moments(u).precision[:, k:]))
+        along_flat = np.sum(given.B[flat, :k] ** 2, axis=1)
+        variance[flat] += along_flat * math.exp(given.u0) * noise.moment(-1)
+        mean = np.where(flat & math.isinf(noise.moment(-0.5)), np.nan, self.centre)
+        return Moments(
             np.append(mean, [noise.moment(1), noise.moment(-0.5)]),
             np.append(np.sqrt(variance), [noise.spread(1), noise.spread(-0.5)]),
         )
 
-    def __repr__(self) -> str:
-        from workbench.views import summaries
+    def layout(self) -> "Layout":
+        from workbench.views import layouts
 
-        return summaries.of_posterior(self).text()
-
-    def _repr_html_(self) -> str:
-        from workbench.views import summaries
-
-        return summaries.of_posterior(self).html()
-
-
-def exact_posterior(spec: Spec, data: Any) -> ExactPosterior:
-    """The posterior under the spec's priors, in closed form or by one-dimensional quadrature.
-
-    >>> import workbench as wb
-    >>> posterior = exact_posterior(wb.Spec("t ~ x"), ([0, 1, 2, 3], [1, 2, 4, 5]))
-    >>> round(posterior.mode.beta, 6), float(posterior.summary().loc["beta", "mean"].round(6))
-    (20.0, 20.0)
-    """
-    with progress.stage("Finding the exact posterior"):
-        design = bind(spec, data)
-        fit = least_squares.solve(design)
-        return posterior_of(design.model, fit)
-
-
-def posterior_of(model: Model, fit: LeastSquares) -> ExactPosterior:
-    """The posterior from the rows' least-squares summary, or a refusal where there is none."""
-    mean, sd = model.spec.normal_prior(model.terms)
-    propriety.check_flat_terms(model, fit, np.isinf(sd))
-    noise = noise_law(model, fit, mean, sd)
-    given = condition(fit, mean, sd, noise.peaks()[0].u)
-    propriety.check_resolved(given, noise)
-    return ExactPosterior(model, given, noise)
+        return layouts.of_posterior(self)

@@ -7,40 +7,45 @@ import numpy as np
 from workbench.analytic.conditional import Conditional
 from workbench.analytic.degeneracy import why_exact, why_not_unique
 from workbench.analytic.noise import NoiseLaw
-from workbench.arrays import EPS, Array
-from workbench.data.fitted import Model
+from workbench.analytic.regression import Regression
+from workbench.arrays import EPS
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares, span
-from workbench.model.priors import NoisePrior
+from workbench.model.kernel import Slopes
+from workbench.priors import Scale
 
 # Five digits of the posterior must survive in its bulk, and two where σ is least.
 _BLUR_AT_THE_MODE = 1e-5
 _BLUR_IN_THE_TAIL = 1e-2
 
 
-def check_flat_terms(model: Model, fit: LeastSquares, flat: Array) -> None:
+def check_flat_terms(regression: Regression) -> None:
     """The rows alone must fix every weight whose prior is flat."""
+    fit = regression.fit
+    flat = regression.prior.flat
     if fit.is_unique or not flat.any():
         return
     R = np.linalg.qr(fit.R[:, flat], mode="r")
     if (rank := len(span(R))) < len(R):
-        reason = why_not_unique(R, fit.n, rank, tuple(np.array(model.terms)[flat].tolist()))
+        reason = why_not_unique(R, fit.n, rank, tuple(np.array(regression.terms)[flat].tolist()))
         raise WorkbenchError(
             f"There is no unique w_ML, and under a flat prior the posterior is improper. {reason}, "
             "or give the weights a proper prior with `w_prior=priors.Normal(mean, sd)`."
         )
 
 
-def limiting_slopes(
-    model: Model, fit: LeastSquares, prior: NoisePrior, flat: int
-) -> tuple[float, float]:
+def limiting_slopes(regression: Regression) -> Slopes:
     """Those of the log posterior of ln β, or a refusal if either tail holds infinite mass."""
+    fit = regression.fit
+    prior = regression.spec.noise_prior
+    flat = int(regression.prior.flat.sum())
     low, high = prior.kernel_in_log_beta().limiting_slopes
     low += (fit.n - flat) / 2
     high = -math.inf if fit.rss else high + (fit.n - fit.rank) / 2
     if high >= 0 or (low <= 0 and not fit.rss):
+        why = why_exact(fit, regression.terms, regression.encoder.target)
         raise WorkbenchError(
-            f"{why_exact(fit, model.terms, model.encoder.target)}. So there is no finite β_ML, and "
+            f"{why}. So there is no finite β_ML, and "
             f"with the noise prior {prior} the posterior is improper. `mle` still gives the "
             "weights. Use more rows or fewer terms, or state the noise with `priors.Known(beta)` "
             "or `priors.Gamma(shape, rate)`."
@@ -52,10 +57,10 @@ def limiting_slopes(
             f"where M counts the weights with a flat prior. Here N={fit.n} and M={flat}. Use more "
             'rows or fewer terms, or another prior such as `priors.Flat("log_sigma")`.'
         )
-    return low, high
+    return Slopes(low, high)
 
 
-def has_finite_mode(fit: LeastSquares, prior: NoisePrior) -> bool:
+def has_finite_mode(fit: LeastSquares, prior: Scale) -> bool:
     """Whether the joint density peaks at a positive, finite β."""
     low, high = prior.kernel().limiting_slopes
     return low + fit.n / 2 > 0 and (fit.rss > 0 or high + fit.n / 2 < 0)
@@ -68,7 +73,7 @@ def check_resolved(given: Conditional, noise: NoiseLaw) -> None:
 
     def blur(u: float) -> float:
         """By how many noise sds a draw of w carries that rounding into the fit."""
-        root = given.B / np.sqrt(given.moments(u)[1])
+        root = given.B / np.sqrt(given.moments(u).precision)
         return float(EPS * math.exp(u / 2) * np.linalg.norm(given.fit.norms[:, None] * root))
 
     quietest = math.log(noise.ppf(0.99))

@@ -10,10 +10,11 @@ from scipy.optimize.elementwise import find_root
 
 from workbench.analytic import modes
 from workbench.analytic.modes import LogDensity
-from workbench.analytic.noise import NoiseLaw
+from workbench.analytic.noise import NoiseLaw, Rule
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError
 from workbench.linalg.coordinates import Peak
+from workbench.model.kernel import Slopes
 
 # Twelve nodes give a panel's integral to rounding, and the CDF inside it to about 1e-9.
 _NODES, _WEIGHTS = legendre.leggauss(12)
@@ -31,12 +32,14 @@ class QuadratureNoise(NoiseLaw):
     `slopes` are the log density's limiting slopes as u → −∞ and +∞. They say which moments exist.
     """
 
-    def __init__(self, log_density: LogDensity, u0: float, slopes: tuple[float, float]) -> None:
+    def __init__(self, log_density: LogDensity, u0: float, slopes: Slopes) -> None:
         self.log_density, self.slopes = log_density, slopes
-        self._modes, grid = modes.find_modes(log_density, u0), modes.scan(u0)
+        self._modes = modes.find_modes(log_density, u0)
+        grid = modes.scan(u0)
         if not self._modes:
             raise too_diffuse()
-        self._ends, self._u0 = grid[[0, -1]], self._modes[0]
+        self._ends = grid[[0, -1]]
+        self._u0 = self._modes[0]
         top = float(log_density(self._u0))
         self._low, self._high = self._panels(np.unique([*grid, *self._modes]), top)
         half = (self._high - self._low)[:, None] / 2
@@ -82,24 +85,27 @@ class QuadratureNoise(NoiseLaw):
         deviation = np.exp(k * (self._u - self._u0)) - self.moment(k) / scale
         return scale * math.sqrt(np.sum(self._weights * deviation**2) + self._beyond(2 * k))
 
-    def rule(self) -> tuple[Array, Array]:
-        return self._u.ravel(), self._weights.ravel()
+    def rule(self) -> Rule:
+        return Rule(self._u.ravel(), self._weights.ravel())
 
     def peaks(self) -> tuple[Peak, ...]:
         return self._peaks
 
     @cached_property
     def _peaks(self) -> tuple[Peak, ...]:
-        (u, weights), found = self.rule(), sorted(self._modes)
+        u, weights = self.rule()
+        found = sorted(self._modes)
         with np.errstate(all="ignore"):
             rising = modes.slope(self.log_density, u) > 0
         # Each node's mass goes to the mode that it would climb to.
-        owner = np.clip(np.searchsorted(found, u) - ~rising, 0, len(found) - 1)
+        above = np.searchsorted(found, u)
+        owner = np.clip(np.where(rising, above, above - 1), 0, len(found) - 1)
         masses = np.bincount(owner, weights, len(found))
         peaks = (Peak(m, self._width(m), mass) for m, mass in zip(found, masses, strict=True))
         return tuple(sorted(peaks, key=lambda peak: -peak.mass))
 
     def _width(self, mode: float, h: float = 1e-4) -> float:
+        """From the curvature, but at most 2: a plateau has none."""
         before, after = modes.slope(self.log_density, mode + np.array([-h, h]))
         return float(max((before - after) / (2 * h), 0.25) ** -0.5)
 
@@ -109,7 +115,7 @@ class QuadratureNoise(NoiseLaw):
         return np.where(np.isnan(values), -np.inf, values)
 
     def _exists(self, k: float) -> bool:
-        return self.slopes[0] + k > 0 > self.slopes[1] + k
+        return self.slopes.low + k > 0 > self.slopes.high + k
 
     def _beyond(self, k: float) -> float:
         """E[(β/β₀)ᵏ] outside the scanned range, where the integrand is a plain exponential."""
@@ -147,7 +153,7 @@ def too_diffuse() -> WorkbenchError:
     )
 
 
-def gauss_rule(u: Array, weights: Array, size: int) -> tuple[Array, Array]:
+def gauss_rule(u: Array, weights: Array, size: int) -> Rule:
     """A rule of `size` nodes with the same low moments as a long one, by Lanczos iteration."""
     centre = weights @ u
     basis = np.sqrt(weights)[None, :]
@@ -157,4 +163,4 @@ def gauss_rule(u: Array, weights: Array, size: int) -> tuple[Array, Array]:
             vector = vector - (basis @ vector) @ basis
         basis = np.vstack([basis, vector / np.linalg.norm(vector)])
     nodes, vectors = np.linalg.eigh((basis * (u - centre)) @ basis.T)
-    return nodes + centre, vectors[0] ** 2
+    return Rule(nodes + centre, vectors[0] ** 2)

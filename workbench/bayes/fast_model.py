@@ -38,15 +38,18 @@ class FastData(NamedTuple):
 VECTORS = 4
 
 
-def displacement(z: Any, s: Any, data: FastData, xp: Any = np) -> tuple[Any, Any, Any]:
-    """d, its precision given β, and β/β₀.
+class Displacement(NamedTuple):
+    d: Any
+    precision: Any  # given β
+    ratio: Any  # β/β₀
 
-    Measuring d from its conditional mean, in conditional sds, removes the funnel between w and β.
-    """
+
+def displacement(z: Any, s: Any, data: FastData, xp: Any = np) -> Displacement:
+    """Measuring d from its conditional mean, in conditional sds, removes the funnel with β."""
     ratio = xp.exp(data.step * s)
     precision = ratio * data.c**2 + data.p
     mean = (ratio * data.c * data.y + data.q) / precision
-    return mean + z / xp.sqrt(precision), precision, ratio
+    return Displacement(mean + z / xp.sqrt(precision), precision, ratio)
 
 
 def fast_model() -> pm.Model:

@@ -1,40 +1,51 @@
-"""Draws as ArviZ holds them, and as plain arrays."""
+"""Draws as ArviZ holds them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from workbench.arrays import Array
+from workbench.errors import WorkbenchError
+from workbench.model.parameters import Draws, Parameters
 
 # nutpie's names for the sampler's statistics, and those under which ArviZ looks for them.
 ARVIZ_NAMES = {"logp": "lp", "depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth"}
+_DIMS = ("chain", "draw")
 
 
-def labelled(
-    w: Array, beta: Array, stats: Mapping[str, Array], terms: tuple[str, ...]
-) -> xr.DataTree:
-    """A tree whose posterior holds `w` (dim `term`), `beta` and `sigma`."""
-    dims = ("chain", "draw")
-    with np.errstate(all="ignore"):
-        sigma = beta**-0.5
-    coords = {"chain": np.arange(len(w)), "draw": np.arange(w.shape[1])}
+def to_arviz(draws: Draws) -> xr.DataTree:
+    """A tree with the groups `posterior` and `sample_stats`."""
+    numbers = dict(zip(_DIMS, map(np.arange, draws.values.shape[1:]), strict=True))
+    variables = draws.parameters.variables
     posterior = xr.Dataset(
-        {"w": ((*dims, "term"), w), "beta": (dims, beta), "sigma": (dims, sigma)},
-        coords | {"term": list(terms)},
+        {v.name: ((*_DIMS, *v.coords), draws[v.name].copy()) for v in variables},
+        numbers | {dim: list(labels) for v in variables for dim, labels in v.coords.items()},
     )
-    sample_stats = xr.Dataset(
-        {ARVIZ_NAMES.get(name, name): (dims, values) for name, values in stats.items()}, coords
+    stats = {ARVIZ_NAMES.get(name, name): (_DIMS, values) for name, values in draws.stats.items()}
+    return xr.DataTree.from_dict(
+        {"posterior": posterior, "sample_stats": xr.Dataset(stats, numbers)}
     )
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats})
 
 
-def unlabelled(idata: xr.DataTree) -> tuple[Array, Array]:
-    """w as chain × draw × term, and β as chain × draw."""
-    return np.asarray(idata["posterior/w"]), np.asarray(idata["posterior/beta"])
+def from_arviz(tree: xr.DataTree, parameters: Parameters) -> Draws:
+    """The reverse of `to_arviz`."""
+    arrays = [np.asarray(tree["posterior"][v.name]) for v in parameters.variables]
+    values = np.concatenate([array.reshape(*array.shape[:2], -1) for array in arrays], axis=2)
+    return Draws(parameters, np.moveaxis(values, 2, 0), statistics(tree, values.shape[:2]))
 
 
-def stacked(idata: xr.DataTree) -> Array:
-    """The draws as parameter × chain × draw: the weights, then β and σ."""
-    w, beta = unlabelled(idata)
-    return np.concatenate([np.moveaxis(w, 2, 0), [beta, np.asarray(idata["posterior/sigma"])]])
+def statistics(idata: Any, shape: tuple[int, ...]) -> Mapping[str, Array]:
+    """The sampler's numbers for each draw."""
+    found = {
+        str(name): np.array(values.transpose(*_DIMS))
+        for name, values in getattr(idata, "sample_stats", xr.Dataset()).data_vars.items()
+        if set(values.dims) == set(_DIMS) and values.dtype.kind in "biuf"
+    }
+    if any(values.shape != shape for values in found.values()):
+        raise WorkbenchError(
+            "`posterior` and `sample_stats` hold different draws. Select from both at once, "
+            "with `idata.sel(...)`, or pass the posterior alone as a Dataset."
+        )
+    return found

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -50,13 +50,24 @@ def _copy_point(size: int, _: int, x: Any, out: Any, __: Any) -> int:
     return 0
 
 
-@cache
-def compiled() -> tuple[Any, Any]:
+class Compiled(NamedTuple):
     """The C functions for the log density, and for recording a draw."""
+
+    logp: Any
+    expand: Any
+
+
+class Slope(NamedTuple):
+    value: float
+    gradient: Array
+
+
+@cache
+def compiled() -> Compiled:
     return despite_the_cache(_compile)
 
 
-def _compile() -> tuple[Any, Any]:
+def _compile() -> Compiled:
     model = fast_model()
     held = [*model.value_vars, *model.data_vars]
     # Plain scalars, where 0-d arrays would each cost an allocation a step.
@@ -80,7 +91,7 @@ def _compile() -> tuple[Any, Any]:
         cache_key=hashlib.sha256(identity.encode()).hexdigest(),
     )
     cached = graph_key is not None
-    return (
+    return Compiled(
         numba.cfunc(_LOGP_SIGNATURE, cache=cached)(wrapper),
         numba.cfunc(_EXPAND_SIGNATURE, cache=cached)(_copy_point),
     )
@@ -97,13 +108,15 @@ class NativeDensity:
     def of(cls, data: FastData) -> "NativeDensity":
         return cls(len(data.c) + 1, np.hstack(data.flat(), dtype=float))
 
-    def __call__(self, x: Array) -> tuple[float, Array]:
+    def __call__(self, x: Array) -> Slope:
         """The value and the gradient, from the very function that the sampler calls."""
-        point, gradient, value = np.array(x, dtype=float), np.empty(self.size), np.empty(1)
+        point = np.array(x, dtype=float)
+        gradient = np.empty(self.size)
+        value = np.empty(1)
         arrays = (point.reshape(self.size), gradient, value, self.packed)
         pointers = [array.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for array in arrays]
-        compiled()[0].ctypes(self.size, *pointers)
-        return float(value[0]), gradient
+        compiled().logp.ctypes(self.size, *pointers)
+        return Slope(float(value[0]), gradient)
 
     def for_nutpie(self, start: Callable[[int], Array]) -> CompiledPyMCModel:
         """A model that `nutpie.sample` takes. Its draws hold the one variable `x`."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from workbench import limits
+
 
 @dataclass(frozen=True)
 class Run:
@@ -11,3 +13,7 @@ class Run:
     chains: int
     seed: int
     careful: bool = False
+
+    def most_draws(self, parameters: int) -> int:
+        """A chain's share of the limit on values."""
+        return min(limits.DRAWS, limits.DRAWN_VALUES // (self.chains * parameters))

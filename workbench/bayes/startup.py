@@ -13,13 +13,13 @@ def load() -> None:
         # First, because it inspects the whole stack against every loaded module, which takes
         # half a second from inside nutpie's imports.
         runtime.load("arviz")
-        _load_pymc()
+        load_pymc()
         native = runtime.load("workbench.bayes.native")
     with progress.stage("Compiling the PyMC model (once)"), runtime.loading():
         native.compiled()
 
 
-def _load_pymc() -> None:
+def load_pymc() -> None:
     """PyTensor makes its cache's folder as it loads, and fails where it may not."""
     try:
         runtime.load("workbench.bayes.textbook_density")

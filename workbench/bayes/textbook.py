@@ -1,26 +1,30 @@
 """The PyMC model as a textbook would write it: one normal likelihood for each row."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pymc as pm
 
 from workbench.arrays import Array
 from workbench.bayes import improper
-from workbench.data.design import Design, bind
-from workbench.model.priors import Known
+from workbench.design.blocks import Design
 from workbench.model.spec import Spec
 
-type Outline = tuple[str, str, str]
+# The distributions that do not come from PyMC as they are.
+_OURS = {
+    "Flat": improper.Flat,
+    "HalfFlat": improper.HalfFlat,
+    "Known": lambda name, beta: pm.Deterministic(name, 1.0 * beta),
+}
 
 
-def pymc_model(spec: Spec, data: Any) -> pm.Model:
-    """The model, with `w` (dim `term`), `beta` and `sigma`, for you to take further.
+class Outline(NamedTuple):
+    """All that the model's graph depends on."""
 
-    Its data are `Phi` and `t`. To predict, set `Phi` to a new design matrix with `pm.set_data`.
-    """
-    return model_of(bind(spec, data))
+    weights: Literal["flat", "normal", "mixed"]
+    distribution: str
+    coordinate: str
 
 
 def model_of(design: Design) -> pm.Model:
@@ -31,16 +35,17 @@ def model_of(design: Design) -> pm.Model:
 
 def describe(spec: Spec, terms: tuple[str, ...]) -> tuple[Outline, dict[str, Any]]:
     """The priors, as the outline of the model's graph and the numbers that fill it."""
-    (mean, sd), prior = spec.normal_prior(terms), spec.noise_prior
-    proper = np.flatnonzero(np.isfinite(sd))
-    kind = "flat" if not len(proper) else "normal" if len(proper) == len(terms) else "mixed"
-    values: dict[str, Any] = {} if kind == "flat" else {"w_mean": mean[proper], "w_sd": sd[proper]}
-    if kind == "mixed":
-        values["w_proper"] = proper.astype("int32")
-    if isinstance(prior, Known):
-        return (kind, "Known", "beta"), values | {"noise_beta": prior.beta}
-    name, parameters = prior.distribution()
-    return (kind, name, prior.coordinate), values | {f"noise_{k}": v for k, v in parameters.items()}
+    mean, sd = spec.normal_prior(terms)
+    name, parameters = spec.noise_prior.distribution()
+    outline = Outline("flat", name, spec.noise_prior.coordinate)
+    values: dict[str, Any] = {f"noise_{key}": value for key, value in parameters.items()}
+    (proper,) = np.nonzero(np.isfinite(sd))
+    if len(proper) == len(terms):
+        return outline._replace(weights="normal"), values | {"w_mean": mean, "w_sd": sd}
+    if len(proper):
+        values |= {"w_mean": mean[proper], "w_sd": sd[proper], "w_proper": proper.astype("int32")}
+        return outline._replace(weights="mixed"), values
+    return outline, values
 
 
 def build(
@@ -50,8 +55,10 @@ def build(
     # Without `model=None` it would join any model that the caller has open.
     with pm.Model(coords={"term": terms}, model=None) as model:
         data = {name: pm.Data(name, value) for name, value in values.items() if name != "t"}
-        w, sigma = _weights(outline[0], data), _sigma(*outline[1:], data)
-        Phi, t = data["Phi"], pm.Data("t", values["t"])
+        w = _weights(outline.weights, data)
+        sigma = _sigma(outline.distribution, outline.coordinate, data)
+        Phi = data["Phi"]
+        t = pm.Data("t", values["t"])
         pm.Normal("targets", Phi @ w, sigma, observed=t, shape=Phi.shape[0])
     return model
 
@@ -68,12 +75,7 @@ def _weights(kind: str, data: dict[str, Any]) -> Any:
 
 def _sigma(distribution: str, coordinate: str, data: dict[str, Any]) -> Any:
     parameters = {k.removeprefix("noise_"): v for k, v in data.items() if k.startswith("noise_")}
-    if distribution == "Known":
-        stated = pm.Deterministic("beta", 1.0 * parameters["beta"])
-    else:
-        stated = getattr(improper if "Flat" in distribution else pm, distribution)(
-            coordinate, **parameters
-        )
+    stated = (_OURS.get(distribution) or getattr(pm, distribution))(coordinate, **parameters)
     if coordinate == "beta":
         return pm.Deterministic("sigma", stated**-0.5)
     sigma = stated if coordinate == "sigma" else pm.Deterministic("sigma", pm.math.exp(stated))

@@ -14,28 +14,14 @@ from pytensor.graph import graph_replace
 from workbench.arrays import Array
 from workbench.bayes import textbook
 from workbench.bayes.settings import compiling
-from workbench.data.design import Block, Design
+from workbench.design.blocks import Block, Design
 from workbench.linalg.sums import add_fields
+from workbench.model.density import Evaluation, Heights
 
 # Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
 COMPILE_FROM_ROWS = 10_000_000
 # PyTensor functions hold their own working memory, and Dask workers run several threads.
 _LOCK = threading.Lock()
-
-
-class Evaluation(NamedTuple):
-    """One row for each point: the log density, its gradient in w, and its slope in u = ln β."""
-
-    likelihood: Array
-    prior: Array  # in the coordinate in which it is stated
-    log_jacobian: Array  # from that coordinate to u
-    rows: int  # how many the likelihood was summed over
-
-    def first(self, points: int) -> "Evaluation":
-        some = slice(points)
-        return Evaluation(
-            self.likelihood[some], self.prior[some], self.log_jacobian[some], self.rows
-        )
 
 
 class _Summed(NamedTuple):
@@ -46,7 +32,7 @@ class _Summed(NamedTuple):
 def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     """The textbook density at the points (w[k], u[k])."""
     outline, values = textbook.describe(design.spec, design.terms)
-    task = partial(_likelihood, w=w, u=u, compiled=design.rows.n >= COMPILE_FROM_ROWS)
+    task = partial(_likelihood, w=w, u=u, compiled=design.rows.counts().n >= COMPILE_FROM_ROWS)
     likelihood, rows = design.reduce("Auditing every row", task, add_fields)
     kinds = tuple((name, np.asarray(v).dtype.name, np.ndim(v)) for name, v in values.items())
     function = _prior_function(outline, kinds)
@@ -54,7 +40,7 @@ def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
         prior = np.array(
             [np.hstack(function(*p, *values.values())) for p in zip(w, u, strict=True)]
         )
-    return Evaluation(likelihood, prior[:, :-1], prior[:, -1], rows)
+    return Evaluation(Heights.of(likelihood), Heights.of(prior[:, :-1]), prior[:, -1], rows)
 
 
 def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> _Summed:
@@ -71,7 +57,7 @@ def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> _Summed:
 @cache
 @compiling()
 def _likelihood_function(compiled: bool) -> Any:
-    model = _stand_in(("flat", "HalfFlat", "beta"), {})
+    model = _stand_in(textbook.Outline("flat", "HalfFlat", "beta"), {})
     return _function(model, "beta", model.observedlogp, [], ["Phi", "t"], compiled)
 
 
@@ -82,8 +68,10 @@ def _prior_function(outline: textbook.Outline, data: tuple[tuple[str, str, int],
     variables = [*model.free_RVs, *model.potentials]
     stated, in_value_variable = (model.logp(variables, jacobian=j) for j in (False, True))
     # PyMC's value variable is ln β, or else ln σ = −u/2.
-    jacobian = in_value_variable - stated + (0.0 if outline[2] == "beta" else -math.log(2))
-    return _function(model, outline[2], stated, [jacobian], [name for name, *_ in data], False)
+    jacobian = in_value_variable - stated + (0.0 if outline.coordinate == "beta" else -math.log(2))
+    return _function(
+        model, outline.coordinate, stated, [jacobian], [name for name, *_ in data], False
+    )
 
 
 def _stand_in(outline: textbook.Outline, values: dict[str, Any]) -> Any:
@@ -95,7 +83,9 @@ def _function(
     model: Any, coordinate: str, logp: Any, more: list[Any], data: list[str], compiled: bool
 ) -> Any:
     """(w, u, *data) ↦ the log density, its two gradients, and `more`."""
-    w, u, inputs = pt.dvector("w"), pt.dscalar("u"), [model[name].type() for name in data]
+    w = pt.dvector("w")
+    u = pt.dscalar("u")
+    inputs = [model[name].type() for name in data]
     swaps = dict(zip(model.value_vars, [w, u if coordinate == "beta" else -u / 2], strict=False))
     swaps |= {model[name]: new for name, new in zip(data, inputs, strict=True)}
     swaps[model.dim_lengths["term"]] = w.shape[0]

@@ -7,15 +7,14 @@ from typing import Any
 
 import nutpie
 import pymc as pm
-import xarray as xr
 
 from workbench import progress, runtime
 from workbench.arrays import Array
-from workbench.bayes.idata import labelled
 from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
 from workbench.bayes.settings import despite_the_cache
 from workbench.errors import WorkbenchError
+from workbench.model.parameters import Draws, Parameters, regression_draws
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class TextbookEngine:
     """What a hand-written model would give, failures included."""
 
     model: pm.Model
+    parameters: Parameters
 
     def find_map(self) -> tuple[Array, float]:
         """Where `pm.find_MAP` stops. Whether that is the mode is for the verdict to say."""
@@ -41,7 +41,7 @@ class TextbookEngine:
             ).posterior
         return found["w"].values.ravel(), float(found["beta"].values.item())
 
-    def sample(self, run: Run) -> xr.DataTree:
+    def sample(self, run: Run) -> Draws:
         try:
             trace = run_nuts(
                 self._compiled, run, ["w", "beta"], target_accept=0.95 if run.careful else 0.8
@@ -51,8 +51,9 @@ class TextbookEngine:
                 f"NUTS could not run on the textbook model ({str(error).splitlines()[0]}). "
                 'Rescale the data, or use `engine="fast"`.'
             ) from error
-        w, beta = trace.pop("w"), trace.pop("beta")[..., 0]
-        return labelled(w, beta, trace, self.model.coords["term"])
+        w = trace.pop("w")
+        beta = trace.pop("beta")[..., 0]
+        return regression_draws(self.parameters, w, beta, trace)
 
     @cached_property
     def _compiled(self) -> Any:

@@ -1,1 +1,1 @@
-"""The checks, the verdict, and the calls that bring both sides together."""
+"""The calls that run the checks, and their results."""

@@ -2,22 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from workbench import labels, limits
+from workbench.analytic.regression import Regression
 from workbench.arrays import Array
-from workbench.bayes.idata import labelled
-from workbench.comparison import rounding
-from workbench.comparison.estimate import in_order
-from workbench.data.fitted import Model
+from workbench.bayes.idata import statistics
+from workbench.checks import rounding
+from workbench.checks.estimate import in_order
 from workbench.errors import WorkbenchError, nearest, quoted
-from workbench.model.priors import Known
+from workbench.model.parameters import Draws, regression_draws
 
 # Loose enough for a σ that was worked out from β in float32.
 _SAME_BETA = 1e-4
@@ -28,11 +28,14 @@ _POWERS = {"beta": 1.0, "sigma": -2.0}
 class UserDraws:
     """The draws under our names, and what is already seen to be wrong with them."""
 
-    idata: xr.DataTree
+    draws: Draws
     lacks_intercept: bool
     contradiction: str
-    # How coarsely each weight, and then ln β, was rounded.
-    steps: Array
+
+
+class _Noise(NamedTuple):
+    beta: Array
+    step: float  # to which ln β was rounded
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class _Entry:
         return f"{variable}[{', '.join(map(str, self.place))}]" if self.place else variable
 
 
-def read_draws(idata: Any, names: Any, model: Model) -> UserDraws:
+def read_draws(idata: Any, names: Any, regression: Regression) -> UserDraws:
     """`names` maps "w" to a variable, a list or a dict by term; "beta" or "sigma" to a variable."""
     posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
     if not isinstance(posterior, xr.Dataset | xr.DataTree):
@@ -65,50 +68,36 @@ def read_draws(idata: Any, names: Any, model: Model) -> UserDraws:
             '`names` must map "w", and "beta" or "sigma", to your variables, as in '
             f'{{"w": "coefs", "sigma": "s"}}. It is {names!r}.'
         )
-    entries, named = _weights(posterior, names.get("w"), model.terms)
-    order = labels.term_order(named, len(entries), model.terms, "the draws' `w`", optional=True)
+    entries, named = _weights(posterior, names.get("w"), regression.terms)
+    order = labels.term_order(
+        named, len(entries), regression.terms, "the draws' `w`", optional=True
+    )
     w = in_order(np.stack([entry.values for entry in entries], axis=-1), order)
 
     taken = {entry.variable for entry in entries}
     noise = {key: names[key] for key in _POWERS if key in names}
     noise = noise or {key: key for key in _POWERS if key in posterior and key not in taken}
     betas = {f"`{name}`": _beta(posterior, key, name) for key, name in noise.items()}
-    if isinstance(prior := model.spec.noise_prior, Known):
-        betas = {"the known β": (np.full(w.shape[:2], prior.beta), 0.0)} | betas
+    if not math.isnan(known := regression.spec.noise_prior.beta_given(math.nan)):
+        betas = {"the known β": _Noise(np.full(w.shape[:2], known), 0.0)} | betas
     if not betas:
         raise WorkbenchError(
             'The draws have no `beta` or `sigma`. Name the noise, as in `names={"sigma": "s"}`. '
             f"Their variables are {quoted(posterior.data_vars)}."
         )
-    beta, step = min(betas.values(), key=lambda found: found[1])
+    beta, step = min(betas.values(), key=lambda found: found.step)
     # A rounded number is relatively ten times coarser at the foot of its decade than at the top.
     allowed = _SAME_BETA + 10 * sum(step for _, step in betas.values())
     with np.errstate(all="ignore"):
         consistent = not any(
             np.any(np.abs(other / beta - 1) > allowed) for other, _ in betas.values()
         )
-    stats = _statistics(getattr(idata, "sample_stats", xr.Dataset()), beta.shape)
+    draws = regression_draws(regression.parameters, w, beta, statistics(idata, beta.shape))
+    steps = np.append(rounding.steps(w.reshape(beta.size, -1)), [step * np.median(beta), 0.0])
+    contradiction = "" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ²."
     return UserDraws(
-        idata=labelled(w, beta, stats, model.terms),
-        lacks_intercept=labels.ABSENT in order,
-        contradiction="" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ².",
-        steps=np.append(rounding.steps(w.reshape(beta.size, -1)), step),
+        replace(draws, steps=np.nan_to_num(steps)), labels.ABSENT in order, contradiction
     )
-
-
-def _statistics(stats: Any, shape: tuple[int, ...]) -> dict[str, Array]:
-    """The sampler's numbers for each draw."""
-    found = {
-        str(name): np.array(values.transpose("chain", "draw"))
-        for name, values in stats.data_vars.items()
-        if set(values.dims) == {"chain", "draw"} and values.dtype.kind in "biuf"
-    }
-    if any(values.shape != shape for values in found.values()):
-        raise WorkbenchError(
-            "`posterior` and `sample_stats` hold different draws. Select from both at once, "
-            "with `idata.sel(...)`, or pass the posterior alone as a Dataset."
-        )
-    return found
 
 
 def _weights(
@@ -158,8 +147,7 @@ def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | No
     return labels.completed(found, terms)
 
 
-def _beta(posterior: Any, key: str, name: str) -> tuple[Array, float]:
-    """The draws of β, and the step to which ln β was rounded."""
+def _beta(posterior: Any, key: str, name: str) -> _Noise:
     entries = _entries(posterior, name)
     if len(entries) != 1:
         raise WorkbenchError(
@@ -172,7 +160,7 @@ def _beta(posterior: Any, key: str, name: str) -> tuple[Array, float]:
         step = math.inf
     with np.errstate(all="ignore"):
         in_log_beta = step and abs(_POWERS[key]) * step / np.abs(np.median(values))
-        return np.where(values > 0, values, np.nan) ** _POWERS[key], float(in_log_beta)
+        return _Noise(np.where(values > 0, values, np.nan) ** _POWERS[key], float(in_log_beta))
 
 
 def _entries(posterior: Any, name: Any) -> list[_Entry]:

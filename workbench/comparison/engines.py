@@ -1,19 +1,17 @@
-"""Put a spec and its data in front of a PyMC engine, after the analytic side's refusals."""
+"""Put a spec and its data in front of PyMC, after the analytic side's refusals."""
 
 import secrets
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from workbench import limits, progress
-from workbench.analytic.posterior import ExactPosterior, posterior_of
+from workbench.analytic.posterior import ExactPosterior
+from workbench.analytic.regression import Point
+from workbench.analytic.solve import regress
 from workbench.bayes import startup
 from workbench.bayes.run import Run
-from workbench.data.design import Design, bind
-from workbench.data.fitted import Point
+from workbench.design.binding import bind
+from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError
-from workbench.linalg import least_squares
-from workbench.model.priors import Known
 from workbench.model.spec import Spec
 
 if TYPE_CHECKING:
@@ -21,67 +19,38 @@ if TYPE_CHECKING:
 
     from workbench.bayes.fast_engine import FastEngine
     from workbench.bayes.textbook_engine import TextbookEngine
-    from workbench.comparison.convergence import Diagnostics
 
 type EngineName = Literal["fast", "textbook"]
-
-# A run that only lacks draws is repeated with twice as many, this many times at most.
-MOST_DOUBLINGS = 2
+type Engine = FastEngine | TextbookEngine
 
 
-@dataclass(frozen=True)
-class Job:
-    """A design whose posterior is proper. PyMC is imported only when an engine is needed."""
-
-    design: Design
-    exact: ExactPosterior
-    name: EngineName
-
-    @cached_property
-    def fast(self) -> "FastEngine":
-        startup.load()
-        from workbench.bayes.fast_engine import fast_engine
-
-        return fast_engine(self.design, self.exact.coordinates)
-
-    @cached_property
-    def engine(self) -> "FastEngine | TextbookEngine":
-        if self.name == "fast":
-            return self.fast
-        from workbench.bayes import textbook, textbook_engine
-
-        return textbook_engine.TextbookEngine(textbook.model_of(self.design))
-
-    def find_map(self) -> Point:
-        w, beta = self.engine.find_map()
-        return Point(self.exact.model.by_term(w, "w"), beta)
-
-    def sample_enough(self, run: Run) -> "tuple[xr.DataTree, Diagnostics]":
-        """Sample, and again with more draws while that is all the run lacks."""
-        startup.load()
-        from workbench.comparison.convergence import diagnose
-
-        known = isinstance(self.design.spec.noise_prior, Known)
-        most = min(run.draws * 2**MOST_DOUBLINGS, _most_draws(run.chains, len(self.design.terms)))
-        while True:
-            idata = self.engine.sample(run)
-            found = diagnose(idata, known)
-            if found.converged or not found.may_improve or 2 * run.draws > most:
-                return idata, found
-            run = replace(run, draws=2 * run.draws, careful=run.careful or bool(found.divergences))
-
-
-def prepare(spec: Spec, data: Any, engine: str, run: Run | None = None) -> Job:
+def prepare(
+    spec: Spec, data: Any, engine: str, run: Run | None = None
+) -> tuple[Design, ExactPosterior]:
     """Solve the analytic side, which refuses bad input before anything compiles."""
     limits.one_of("engine", engine, ("fast", "textbook"))
     design = bind(spec, data)
-    if run and run.draws > (most := _most_draws(run.chains, len(design.terms))):
+    if run and run.draws > (most := run.most_draws(len(design.terms) + 2)):
         raise WorkbenchError(
             f"{run.chains} × {run.draws:,} draws of {len(design.terms)} weights are over the limit "
             f"of {limits.DRAWN_VALUES:,} values. Use `draws={most}` or fewer."
         )
-    fit = least_squares.solve(design)
-    return Job(design, posterior_of(design.model, fit), "fast" if engine == "fast" else "textbook")
+    return design, ExactPosterior.of(regress(design))
+
+
+def start(design: Design, exact: ExactPosterior, name: EngineName) -> Engine:
+    """PyMC is imported only now."""
+    startup.load()
+    from workbench.bayes import fast_engine, textbook, textbook_engine
+
+    if name == "fast":
+        return fast_engine.fast_engine(design, exact.coordinates)
+    return textbook_engine.TextbookEngine(textbook.model_of(design), exact.parameters)
+
+
+def mode_of(engine: Engine, exact: ExactPosterior) -> Point:
+    w, beta = engine.find_map()
+    return Point(exact.regression.by_term(w, "w"), beta)
 
 
 def plan(draws: int, chains: int, seed: int | None) -> Run:
@@ -94,8 +63,16 @@ def plan(draws: int, chains: int, seed: int | None) -> Run:
     )
 
 
-def _most_draws(chains: int, m: int) -> int:
-    return min(limits.DRAWS, limits.DRAWN_VALUES // (chains * (m + 2)))
+def pymc_model(spec: Spec, data: Any) -> Any:
+    """The `pm.Model`, with `w` (dim `term`), `beta` and `sigma`, for you to take further.
+
+    Its data are `Phi` and `t`. To predict, set `Phi` to a new design matrix with `pm.set_data`.
+    """
+    design = bind(spec, data)
+    startup.load_pymc()
+    from workbench.bayes import textbook
+
+    return textbook.model_of(design)
 
 
 def find_map(spec: Spec, data: Any, *, engine: EngineName = "fast") -> Point:
@@ -105,13 +82,13 @@ def find_map(spec: Spec, data: Any, *, engine: EngineName = "fast") -> Point:
     textbook engine can stall far from it; `compare` says when it has.
     """
     with progress.stage("Finding the MAP"):
-        job = prepare(spec, data, engine)
-        if job.exact.mode is None:
+        design, exact = prepare(spec, data, engine)
+        if exact.mode is None:
             raise WorkbenchError(
                 "The weights can fit every row exactly, so the density rises without end as σ → 0 "
                 "and there is no MAP. Sample instead, or use `priors.Gamma` or `priors.Known`."
             )
-        return job.find_map()
+        return mode_of(start(design, exact, engine), exact)
 
 
 def sample(
@@ -126,4 +103,7 @@ def sample(
     """NUTS draws for ArviZ, with `w` (dim `term`), `beta` and `sigma` in the posterior group."""
     run = plan(draws, chains, seed)
     with progress.stage("Sampling"):
-        return prepare(spec, data, engine, run).engine.sample(run)
+        sampler = start(*prepare(spec, data, engine, run), engine)
+        from workbench.bayes.idata import to_arviz
+
+        return to_arviz(sampler.sample(run))

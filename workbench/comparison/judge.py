@@ -1,75 +1,82 @@
-"""Run the five checks."""
+"""Run the five checks on a spec."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
-from workbench.analytic.degeneracy import why_exact
-from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
-from workbench.arrays import Array
 from workbench.bayes import textbook_density
-from workbench.bayes.fast_engine import LEAST_PEAK_MASS
-from workbench.bayes.idata import unlabelled
+from workbench.bayes.fast_engine import LEAST_PEAK_MASS, FastEngine, fast_engine
 from workbench.bayes.run import Run
-from workbench.comparison import audit, points, slips
-from workbench.comparison.calibration import calibrate
-from workbench.comparison.convergence import Diagnostics, check_convergence, diagnose
-from workbench.comparison.draws import UserDraws, read_draws
-from workbench.comparison.engines import Job
-from workbench.comparison.estimate import Estimate
+from workbench.checks import slips
+from workbench.checks.audit import audit_points, check_audit
+from workbench.checks.convergence import Diagnostics, check_convergence, diagnose
+from workbench.checks.estimate import Estimate
+from workbench.checks.map import check_map
+from workbench.checks.optimum import check_estimate, check_optimum
+from workbench.checks.posterior import check_posterior
+from workbench.checks.verdict import Check, Verdict
+from workbench.comparison.draws import UserDraws
+from workbench.comparison.engines import Engine, EngineName, mode_of, start
+from workbench.comparison.results import Comparison, versions
 from workbench.comparison.table import build_table
-from workbench.comparison.verdict import Check, Verdict
-from workbench.data.design import Design
-from workbench.data.fitted import Point
-from workbench.model.priors import Known
+from workbench.design.blocks import Design
+from workbench.design.preview import preview
+from workbench.model.density import Density
+from workbench.model.parameters import Draws
 
-
-@dataclass(frozen=True)
-class Judgement:
-    map: Point | None
-    idata: xr.DataTree
-    table: pd.DataFrame
-    verdict: Verdict
+# A run that only lacks draws is repeated with twice as many, this many times at most.
+MOST_DOUBLINGS = 2
 
 
 def judge(
-    job: Job, run: Run, estimate: Estimate | None, tolerance: float, idata: Any, names: Any
-) -> Judgement:
+    design: Design,
+    exact: ExactPosterior,
+    name: EngineName,
+    run: Run,
+    estimate: Estimate | None,
+    theirs: UserDraws | None,
+) -> Comparison:
     """Judge our own run, or the user's estimate and draws where they are given."""
-    exact, model = job.exact, job.exact.model
-    theirs = None if idata is None else read_draws(idata, names, model)
-    audit_check, optimum_check = _check_rows(job, estimate, tolerance)
-    if exact.mode is None:
-        found, map_check = (
-            None,
-            Check("MAP", "skipped", "There is no MAP: the density peaks at σ = 0."),
-        )
-    else:
-        found = job.find_map()
-        map_check = points.check_map(found, exact, exact.mode, partial(_heights, job.design))
+    density = partial(textbook_density.evaluate, design)
+    fast = fast_engine(design, exact.coordinates)
+    engine = fast if name == "fast" else start(design, exact, name)
+    complete_rows = design.rows.source.count() - exact.regression.dropped
+    audit, optimum = _check_rows(density, fast, exact, complete_rows, estimate)
+    mode = exact.mode and mode_of(engine, exact)
     if theirs is None:
-        idata, diagnostics = job.sample_enough(run)
+        draws, diagnostics = sample_enough(engine, run)
     else:
-        idata = theirs.idata
-        known = isinstance(model.spec.noise_prior, Known)
-        diagnostics = diagnose(idata, known, first=int(theirs.lacks_intercept))
-    checks: tuple[Check, ...] = (
-        audit_check,
-        optimum_check,
-        map_check,
-        check_convergence(diagnostics, model.parameters, _advice(job, diagnostics, theirs)),
-        _check_posterior(idata, diagnostics, exact, theirs),
+        draws = theirs.draws
+        diagnostics = diagnose(draws, first=1 if theirs.lacks_intercept else 0)
+    sampler = name if theirs is None else "yours"
+    checks = [
+        audit,
+        optimum,
+        check_map(mode, exact, density),
+        check_convergence(
+            diagnostics, exact.parameters.names, _advice(draws, diagnostics, exact, sampler)
+        ),
+        _check_draws(draws, diagnostics, exact, theirs),
+    ]
+    verdict = Verdict(tuple(map(_excused, checks) if audit.outcome == "inconclusive" else checks))
+    table = build_table(exact, mode, draws, diagnostics, estimate)
+    return Comparison(
+        exact, mode, draws, table, verdict, preview(design), sampler, run.seed, versions()
     )
-    if audit_check.outcome == "inconclusive":
-        checks = tuple(map(_excused, checks))
-    table = build_table(exact, found, idata, diagnostics, estimate)
-    return Judgement(found, idata, table, Verdict(checks))
+
+
+def sample_enough(engine: Engine, run: Run) -> tuple[Draws, Diagnostics]:
+    """Sample, and again with more draws while that is all the run lacks."""
+    most = min(run.draws * 2**MOST_DOUBLINGS, run.most_draws(len(engine.parameters.names)))
+    while True:
+        draws = engine.sample(run)
+        found = diagnose(draws)
+        if found.converged or not found.may_improve or 2 * run.draws > most:
+            return draws, found
+        run = replace(run, draws=2 * run.draws, careful=run.careful or bool(found.divergences))
 
 
 def _excused(check: Check) -> Check:
@@ -79,71 +86,52 @@ def _excused(check: Check) -> Check:
     return Check(check.name, "inconclusive", f"{check.reason} Rounding may be the cause.")
 
 
-def _check_rows(job: Job, estimate: Estimate | None, tolerance: float) -> tuple[Check, Check]:
+def _check_rows(
+    density: Density,
+    fast: FastEngine,
+    exact: ExactPosterior,
+    complete_rows: int,
+    estimate: Estimate | None,
+) -> tuple[Check, Check]:
     """The audit and the optimum, from one pass of the textbook model over the rows."""
-    fit, model = job.exact.given_beta.fit, job.exact.model
-    mle, x = MLE(model, fit), audit.audit_points(len(fit.w))
-    w, u = job.fast.parameters(x)
-    optima = [fit.w] if mle.exists else []
+    mle = exact.mle
+    x = audit_points(len(exact.fit.w))
+    w, u = fast.located(x)
+    optima = [exact.fit.w] if mle.exists else []
     if estimate and estimate.w is not None:
         optima.append(estimate.w)
-    u = np.append(u, [math.log(mle.beta) for _ in optima])
-    found = textbook_density.evaluate(job.design, np.vstack([w, *optima]), u)
-    counts = audit.RowCounts(
-        held=job.design.rows.source.count(),
-        dropped=model.dropped,
-        solved=fit.n,
-        sampled=job.fast.stated.n,
-        audited=found.rows,
-    )
-    audit_check = audit.check_audit(job.fast, x, found.first(len(x)), fit, counts)
-    if not fit.is_unique:
-        reason = f"The MLE is not unique: Φ has rank {fit.rank} of {len(fit.w)}."
-        return audit_check, Check("optimum", "skipped", reason)
-    if not mle.exists:
-        reason = f"{why_exact(fit, model.terms, model.encoder.target)}. β_ML is not finite."
-        return audit_check, Check("optimum", "skipped", reason)
-    optimum = points.check_optimum(mle, found.likelihood[len(x)])
+    found = density(np.vstack([w, *optima]), np.append(u, [math.log(mle.beta) for _ in optima]))
+    audit = check_audit(fast, x, found.at(slice(len(x))), exact.fit, complete_rows)
+    optimum = check_optimum(mle, found.likelihood.at(-len(optima)))
     if optimum.passed and estimate:
-        optimum = points.check_estimate(estimate, mle, job.exact, found.likelihood[-1], tolerance)
-    return audit_check, optimum
+        optimum = check_estimate(estimate, exact, found.likelihood.at(-1))
+    return audit, optimum
 
 
-def _heights(design: Design, at: list[Point]) -> Array:
-    with np.errstate(all="ignore"):
-        u = np.clip(np.nan_to_num(np.log([point.beta for point in at])), -600, 600)
-    found = textbook_density.evaluate(design, np.array([point.w for point in at]), u)
-    return np.asarray(found.likelihood[:, 0] + found.prior[:, 0])
-
-
-def _advice(job: Job, diagnostics: Diagnostics, theirs: UserDraws | None) -> str:
-    if sum(peak.mass >= LEAST_PEAK_MASS for peak in job.exact.noise.peaks()) > 1:
+def _advice(draws: Draws, diagnostics: Diagnostics, exact: ExactPosterior, sampler: str) -> str:
+    if sum(peak.mass >= LEAST_PEAK_MASS for peak in exact.noise.peaks()) > 1:
         return "The prior conflicts with the data: β has two modes, which NUTS seldom crosses."
-    if theirs is not None and np.any(theirs.steps[:-1] > job.exact.scale[:-2]):
+    if np.any((draws.steps > exact.scale) & draws.parameters.free):
         return "The draws are rounded to steps of over one posterior sd. Keep more digits."
-    if theirs is None and job.name == "textbook":
+    if sampler == "textbook":
         return 'NUTS struggles with correlated raw weights; `engine="fast"` decorrelates them.'
     return "Draw more." if diagnostics.may_improve and not diagnostics.divergences else ""
 
 
-def _check_posterior(
-    idata: xr.DataTree, diagnostics: Diagnostics, exact: ExactPosterior, theirs: UserDraws | None
+def _check_draws(
+    draws: Draws, diagnostics: Diagnostics, exact: ExactPosterior, theirs: UserDraws | None
 ) -> Check:
     if not diagnostics.converged:
         return Check("posterior", "skipped", "Draws that have not converged are not judged.")
-    w, beta = unlabelled(idata)
     if theirs and theirs.contradiction:
         return Check("posterior", "disagree", theirs.contradiction)
     if theirs and theirs.lacks_intercept:
-        slip = slips.in_short_draws(w, exact, diagnostics.least_ess)
+        slip = slips.in_short_draws(draws["w"], exact, diagnostics.least_ess)
         return Check("posterior", "disagree", f"The draws have no `Intercept`. {slip}".strip())
-    found = calibrate(w, beta, exact, diagnostics.least_ess, theirs.steps if theirs else None)
+    check = partial(check_posterior, tail_ess=diagnostics.least_ess)
+    found = check(draws, exact)
     if found.outcome != "disagree":
-        return Check("posterior", found.outcome, found.reason)
-
-    def fits(w: Array, beta: Array, exact: ExactPosterior) -> bool:
-        return calibrate(w, beta, exact, diagnostics.least_ess).outcome == "agree"
-
+        return found
     with np.errstate(all="ignore"):
-        slip = slips.in_draws(w, beta, exact, fits)
-    return Check("posterior", "disagree", f"{found.reason} {slip}".strip())
+        slip = slips.in_draws(draws, exact, lambda mended, other: check(mended, other).passed)
+    return replace(found, reason=f"{found.reason} {slip}".strip())

@@ -3,8 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,18 +12,18 @@ from workbench import progress
 from workbench.analytic.leave_one_out import loo_rmse
 from workbench.analytic.likelihood import gaussian_log_likelihood
 from workbench.analytic.mle import MLE
-from workbench.analytic.posterior import posterior_of
+from workbench.analytic.posterior import ExactPosterior
+from workbench.analytic.solve import regress
 from workbench.arrays import Array
 from workbench.bayes.run import Run
-from workbench.comparison.engines import Job, plan
-from workbench.data.design import Design, bind, rebind
-from workbench.data.encoder import unique
+from workbench.comparison.engines import plan, start
+from workbench.comparison.results import Sweep
+from workbench.design.binding import bind, rebind
+from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError, counted
-from workbench.linalg import least_squares, sums
+from workbench.linalg import sums
 from workbench.model.spec import Spec
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from workbench.spelling import unique
 
 # PSIS holds a log-likelihood for every row and draw. At this size the exact error serves better.
 PSIS_ROWS = 5_000
@@ -32,29 +31,6 @@ _COLUMNS = [
     *("M", "n", "train_rmse", "test_rmse", "loo_rmse", "log_likelihood"),
     *("elpd_loo", "elpd_se", "pareto_k", "log_evidence", "note"),
 ]
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Sweep:
-    """`table` has a row for each model. NaN marks what does not exist, and `note` says why."""
-
-    table: pd.DataFrame
-
-    def plot(self) -> "Figure":
-        """The errors, and the Bayesian scores, model by model."""
-        from workbench.views import plots
-
-        return plots.sweep(self)
-
-    def __repr__(self) -> str:
-        from workbench.views import summaries
-
-        return summaries.of_sweep(self).text()
-
-    def _repr_html_(self) -> str:
-        from workbench.views import summaries
-
-        return summaries.of_sweep(self).html()
 
 
 def sweep(
@@ -70,16 +46,15 @@ def sweep(
     `log_likelihood` is the maximum, `elpd_loo` is ArviZ's PSIS-LOO on NUTS draws, and `pareto_k`
     is its worst diagnostic. A model that is refused keeps its row, with the reason in `note`.
     """
-    listed = (
-        list(specs.values() if isinstance(specs, Mapping) else specs)
-        if isinstance(specs, Iterable)
-        else []
-    )
+    given = specs.values() if isinstance(specs, Mapping) else specs
+    listed = list(given) if isinstance(given, Iterable) else []
     if not listed or not all(isinstance(spec, Spec) for spec in listed):
         raise WorkbenchError("`specs` must be a list or a dict of one `Spec` or more.")
-    run, rows = plan(1000, 4, seed), []
+    run = plan(1000, 4, seed)
+    rows = []
     for number, spec in enumerate(listed, start=1):
-        rows.append(row := dict[str, Any](notes=[]))
+        row: dict[str, Any] = {"notes": []}
+        rows.append(row)
         with progress.stage(f"Scoring model {number} of {len(listed)}"):
             try:
                 _score(spec, data, test, run, row)
@@ -107,13 +82,14 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
     """Fill in `row` as far as the model allows."""
     design = bind(spec, data)
     row["M"] = len(design.terms)
-    fit = least_squares.solve(design)
+    regression = regress(design)
+    fit = regression.fit
     row |= {"n": fit.n, "rows": (design.encoder.target, fit.n)}
-    row["log_likelihood"] = MLE(design.model, fit).log_likelihood
-    if design.rows.dropped:
-        row["notes"].append(f"{counted(design.rows.dropped, 'incomplete row')} dropped.")
-    if design.model.reading.skipped:
-        row["notes"].append(design.model.reading.text)
+    row["log_likelihood"] = MLE(regression).log_likelihood
+    if regression.dropped:
+        row["notes"].append(f"{counted(regression.dropped, 'incomplete row')} dropped.")
+    if regression.reading.skipped:
+        row["notes"].append(regression.reading.text)
 
     def errors(w: Array) -> None:
         row["train_rmse"] = math.sqrt(fit.rss_at(w) / fit.n)
@@ -122,7 +98,7 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
 
     if spec.w_prior is None and fit.is_unique:
         errors(fit.w)  # these stand even where the posterior is refused
-    exact = posterior_of(design.model, fit)
+    exact = ExactPosterior.of(regression)
     if spec.w_prior:
         errors(exact.centre)
     row["loo_rmse"] = loo_rmse(design, exact)
@@ -133,7 +109,7 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
     if fit.n > PSIS_ROWS:
         row["notes"].append(f"PSIS-LOO is left out above {PSIS_ROWS:,} rows.")
     else:
-        _psis(Job(design, exact, "fast"), run, row)
+        _psis(design, exact, run, row)
 
 
 def _test_rmse(design: Design, test: Any, w: Array, row: dict[str, Any]) -> None:
@@ -144,22 +120,28 @@ def _test_rmse(design: Design, test: Any, w: Array, row: dict[str, Any]) -> None
         row["notes"].append(f"In the test data: {refusal}")
         return
     row["test_rmse"] = math.sqrt(rss / n)
-    if held_out.rows.dropped:
-        row["notes"].append(f"{counted(held_out.rows.dropped, 'incomplete test row')} dropped.")
+    if held_out.rows.counts().dropped:
+        row["notes"].append(
+            f"{counted(held_out.rows.counts().dropped, 'incomplete test row')} dropped."
+        )
 
 
-def _psis(job: Job, run: Run, row: dict[str, Any]) -> None:
-    idata, diagnostics = job.sample_enough(run)  # which loads these
+def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) -> None:
+    engine = start(design, exact, "fast")  # which loads these
     import arviz as az
     import xarray as xr
 
-    from workbench.bayes.idata import unlabelled
+    from workbench.bayes.idata import to_arviz
+    from workbench.comparison.judge import sample_enough
 
+    draws, diagnostics = sample_enough(engine, run)
     if not diagnostics.converged:
         row["notes"].append("NUTS did not converge, so PSIS-LOO is left out.")
         return
-    (Phi, t), (w, beta) = job.design.arrays(), unlabelled(idata)
-    squares = (t - w @ Phi.T) ** 2
+    Phi, t = design.arrays()
+    beta = draws["beta"]
+    idata = to_arviz(draws)
+    squares = (t - draws["w"] @ Phi.T) ** 2
     pointwise = gaussian_log_likelihood(squares, 1, beta[..., None])
     idata["log_likelihood"] = xr.Dataset({"t": (("chain", "draw", "row"), pointwise)})
     with warnings.catch_warnings():

@@ -2,39 +2,50 @@
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from workbench.analytic.mle import MLE
+from workbench.analytic.exact import Exact
 from workbench.analytic.posterior import ExactPosterior
-from workbench.bayes.idata import stacked
-from workbench.comparison.convergence import Diagnostics, ess_of_mean
-from workbench.comparison.estimate import Estimate
-from workbench.data.fitted import Point
+from workbench.analytic.regression import Point
+from workbench.arrays import Array
+from workbench.checks.convergence import Diagnostics, ess_of_mean
+from workbench.checks.estimate import Estimate
+from workbench.model.parameters import Draws
 
 
 def build_table(
     exact: ExactPosterior,
-    found: Point | None,
-    idata: xr.DataTree,
+    mode: Point | None,
+    draws: Draws,
     diagnostics: Diagnostics,
     estimate: Estimate | None,
 ) -> pd.DataFrame:
     """A row for each weight, `beta` and `sigma`. NaN marks what does not exist."""
-    model, fit, draws = exact.model, exact.given_beta.fit, stacked(idata)
-    mle, summary, absent = MLE(model, fit), exact.summary(), np.full(len(draws), np.nan)
+    fit, mle = exact.fit, exact.mle
+    absent = np.full(len(draws.values), np.nan)
+    columns = {"estimate": estimate.values(len(fit.w))} if estimate else {}
+    columns["mle"] = np.append(fit.w, [mle.beta, mle.sigma]) if fit.is_unique else absent
+    columns["map"] = mode.values() if mode else absent
+    columns |= against_exact(exact, draws, diagnostics)
+    if exact.regression.spec.w_prior and fit.is_unique:
+        columns["prior_shift"] = np.append(exact.prior_shift, [np.nan, np.nan])
+    return pd.DataFrame(columns, list(exact.parameters.names))
+
+
+def against_exact(exact: Exact, draws: Draws, diagnostics: Diagnostics) -> dict[str, Array]:
+    """The columns that set any draws beside their exact posterior."""
+    values = draws.values
+    judged = diagnostics.judged
+    mcse = np.full(len(values), np.nan)
     with np.errstate(all="ignore"):
+        mean = values.mean(axis=(1, 2))
+        sd = (values - values[:, :1, :1]).std(axis=(1, 2))
         # ArviZ takes draws of a tiny scale for constants, so they are standardised first.
-        mean, sd = draws.mean(axis=(1, 2)), (draws - draws[:, :1, :1]).std(axis=(1, 2))
-        standard = (draws - mean[:, None, None]) / sd[:, None, None]
-        mcse, judged = absent.copy(), diagnostics.judged
+        standard = (values - mean[:, None, None]) / sd[:, None, None]
         if not diagnostics.defect:
             mcse[judged] = sd[judged] / np.sqrt(ess_of_mean(standard[judged]))
-    columns = {"estimate": estimate.values(len(fit.w))} if estimate else {}
-    columns |= {
-        "mle": np.append(fit.w, [mle.beta, mle.sigma]) if fit.is_unique else absent,
-        "map": found.values() if found else absent,
-        "exact_mean": summary["mean"].to_numpy(),
-        "exact_sd": summary["sd"].to_numpy(),
+    return {
+        "exact_mean": exact.moments.mean,
+        "exact_sd": exact.moments.sd,
         "sampled_mean": mean,
         "sampled_sd": sd,
         "mcse": mcse,
@@ -42,6 +53,3 @@ def build_table(
         "ess_bulk": diagnostics.ess_bulk,
         "ess_tail": diagnostics.ess_tail,
     }
-    if model.spec.w_prior and fit.is_unique:
-        columns["prior_shift"] = np.append(exact.prior_shift, [np.nan, np.nan])
-    return pd.DataFrame(columns, model.parameters)

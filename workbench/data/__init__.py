@@ -1,1 +1,1 @@
-"""Tables, files and partitions, turned into checked blocks of (Φ, t)."""
+"""Tables, files and partitions, turned into checked columns."""

@@ -58,7 +58,7 @@ def _spanned(noun: str, numbers: Array) -> str:
 
 
 @dataclass(frozen=True)
-class Chunk:
+class RawColumns:
     """Consecutive rows as they came: float arrays, or Arrow arrays of any type."""
 
     columns: Mapping[str, Any]
@@ -94,12 +94,12 @@ class Source(ABC):
     gather_limit: float = math.inf
 
     @abstractmethod
-    def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
+    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
         """The named columns, in the order of the rows."""
 
-    def first(self, names: Sequence[str]) -> Chunk | None:
+    def first(self, names: Sequence[str]) -> RawColumns | None:
         """Some rows from the top, to see what the columns hold."""
-        return next((chunk for chunk in self.chunks(names) if chunk.size), None)
+        return next((raw for raw in self.chunks(names) if raw.size), None)
 
     def find(self, name: str) -> str:
         """The column that `name` refers to."""
@@ -121,7 +121,7 @@ class Source(ABC):
         return Reading()
 
     def reduce[T](
-        self, names: Sequence[str], function: Callable[[Chunk], T | None], merge: Merge[T]
+        self, names: Sequence[str], function: Callable[[RawColumns], T | None], merge: Merge[T]
     ) -> T | None:
         """Merge the function's result over all chunks."""
         return fold(map(function, self.chunks(names)), merge)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.arrays import Array
-from workbench.data.frame import Frame
+from workbench.data.checked import CheckedColumns
 from workbench.data.source import Origin
 from workbench.errors import WorkbenchError
 
@@ -60,16 +60,16 @@ class Totals:
         self._rest = _NONE  # the rows so far, but for the first
         self._last: deque[tuple[_Suspect, _Others]] = deque(maxlen=_LAST_ROWS)
 
-    def watch(self, frame: Frame, text_of: Callable[[int], str]) -> None:
+    def watch(self, checked: CheckedColumns, text_of: Callable[[int], str]) -> None:
         """Judge the rows that stand out now, and keep the first and the last for `finish`."""
-        if not frame.numbers or not len(frame):
+        if not checked.numbers or not len(checked):
             return
-        values = frame.matrix(tuple(frame.numbers))
+        values = checked.matrix(tuple(checked.numbers))
 
         def suspect(k: int) -> _Suspect:
-            return _Suspect(values[k].copy(), text_of(k), frame.origin, int(frame.rows[k]))
+            return _Suspect(values[k].copy(), text_of(k), checked.origin, int(checked.rows[k]))
 
-        start = 0 if frame.origin.start else 1
+        start = 0 if checked.origin.start else 1
         if start:
             self.finish()
             self._first = [suspect(0)]
@@ -105,7 +105,8 @@ def _standing_out(values: Array, above: _Others) -> list[int]:
 
 
 def _judge(suspect: _Suspect, others: _Others) -> None:
-    row, label = suspect.values, _LABEL.search(suspect.text)
+    row = suspect.values
+    label = _LABEL.search(suspect.text)
     if not np.isfinite(row).all() or np.any(others.present < 2):
         return
     shown = [Decimal(f"{value:.12g}").normalize().as_tuple() for value in row]

@@ -21,7 +21,9 @@ def two_sum(a: Array, b: Array) -> Pair:
 
 def two_product(a: Array, b: Array) -> Pair:
     """a·b and its rounding error (Dekker)."""
-    (a1, a2), (b1, b2), product = _halves(a), _halves(b), a * b
+    a1, a2 = _halves(a)
+    b1, b2 = _halves(b)
+    product = a * b
     return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
 
 
@@ -41,17 +43,19 @@ def rounding_of(Phi: Array, products: Iterable[tuple[int, tuple[Array, ...]]]) -
     """What float64 dropped from the columns that are products, such as powers of x."""
     lost: Array | None = None
     # Keyed by identity, so that x⁵ starts from x⁴. Holding the factors keeps their ids taken.
-    known: dict[tuple[int, ...], tuple[Pair, tuple[Array, ...]]] = {}
+    known: dict[tuple[int, ...], Pair] = {}
+    held = []
     for j, factors in products:
         if len(factors) < 2:
             continue
         key = tuple(map(id, factors))
         done = len(key) - 1 if key[:-1] in known else 1
-        hi, lo = known[key[:-1]][0] if done > 1 else (factors[0], np.zeros(()))
+        hi, lo = known[key[:-1]] if done > 1 else (factors[0], np.zeros(()))
         for factor in factors[done:]:
             hi, error = two_product(hi, factor)
             lo = error + lo * factor
-        known[key] = (hi, lo), factors
+        known[key] = hi, lo
+        held.append(factors)
         lost = np.zeros_like(Phi) if lost is None else lost
         lost[:, j] = (hi - Phi[:, j]) + lo
     return lost
@@ -80,7 +84,8 @@ class SlicedMatrix:
 
     def _cut(self, A: Array, lo: Array | None) -> tuple[Array, list[Array]]:
         scale = np.ldexp(1.0, np.frexp(np.abs(A).max(axis=0))[1])
-        rest, slices = A / scale, []
+        rest = A / scale
+        slices = []
         for bits in (self._bits, 2 * self._bits):
             shift = 1.5 * 2.0 ** (52 - bits)  # adding this rounds to a multiple of 2^-bits
             part = rest + shift
@@ -92,7 +97,8 @@ class SlicedMatrix:
         return scale, [*slices, rest]
 
     def _multiply(self, slices: list[Array], V: Array, lo: Array | None) -> Pair:
-        (A1, A2, A3), (scale, (V1, V2, V3)) = slices, self._cut(V, lo)
+        A1, A2, A3 = slices
+        scale, (V1, V2, V3) = self._cut(V, lo)
         # The three leading products are exact, and the two of second order add exactly.
         hi, error = two_sum(A1 @ V1, A1 @ V2 + A2 @ V1)
         small = A1 @ V3 + A2 @ (V2 + V3) + A3 @ (V / scale)

@@ -44,11 +44,14 @@ def diagonalise(X: Array, Y: Array) -> JointDiagonal:
     m = X.shape[1]
     Q, T = np.linalg.qr(np.vstack([X, Y]))
     U, c, Vt = np.linalg.svd(Q[: len(X)])
-    U, c, V = np.pad(U, [(0, 0), (0, m - len(c))]), np.pad(c, (0, m - len(c))), Vt.T
+    U = np.pad(U, [(0, 0), (0, m - len(c))])
+    c = np.pad(c, (0, m - len(c)))
+    V = Vt.T
     # Where c is near 1 it cannot tell the directions apart, but s can.
     k = int(np.sum(c > math.sqrt(0.5)))
-    turn = np.linalg.svd(Q[len(X) :] @ V[:, :k])[2].T[:, ::-1]
-    U[:, :k], V[:, :k] = U[:, :k] @ turn, V[:, :k] @ turn
+    turn = np.linalg.svd(Q[len(X) :] @ V[:, :k]).Vh.T[:, ::-1]
+    U[:, :k] = U[:, :k] @ turn
+    V[:, :k] = V[:, :k] @ turn
     W = Q[len(X) :] @ V
     W[:, : m - len(Y)] = 0.0  # the directions that Y leaves flat
     s = np.linalg.norm(W, axis=0)

@@ -9,14 +9,15 @@ from scipy.linalg import lapack
 
 from workbench import limits, runtime
 from workbench.arrays import EPS, Array
-from workbench.data.design import Design
+from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError
 from workbench.linalg import compensated, sums
 
 # Condition numbers are those of Φ with unit columns, so they do not depend on the units.
 # With a mean variance inflation under this, and this share of tᵀt left in the residuals, the normal
 # equations lose a digit of w and three of RSS, so a second pass over the rows would add little.
-NEARLY_ORTHOGONAL, LEAST_UNEXPLAINED = 4.0, 1e-3
+NEARLY_ORTHOGONAL = 4.0
+LEAST_UNEXPLAINED = 1e-3
 # Up to here a Cholesky factor of ΦᵀΦ has ten digits, and can stand as it is.
 WELL_CONDITIONED = 1e3
 # Up to here it has enough to be corrected from the rows. Beyond, it takes QR.
@@ -66,7 +67,8 @@ class LeastSquares:
 def solve(design: Design) -> LeastSquares:
     """The least-squares solution. On a singular design, one of them."""
     gram = sums.gram(design)
-    norms, t_norm = np.sqrt(gram.G.diagonal()), math.sqrt(gram.c)
+    norms = np.sqrt(gram.G.diagonal())
+    t_norm = math.sqrt(gram.c)
     if t_norm < 1 / limits.MAGNITUDE and gram.b.any():
         raise WorkbenchError(
             f"`{design.encoder.target}` is under the limit of {1 / limits.MAGNITUDE:g} in every "
@@ -80,7 +82,7 @@ def solve(design: Design) -> LeastSquares:
 
 def _solve(design: Design, gram: sums.Sums, norms: Array, t_norm: float) -> LeastSquares:
     R, failed = lapack.dpotrf(gram.G)
-    B = R if failed else lapack.dtrtri(R)[0]
+    B = R if failed else _inverse(R)
     condition = math.inf if failed or norms.min() < 1 / limits.MAGNITUDE else _condition(B, norms)
     if condition <= CHOLESKY_LIMIT:
         z = gram.b @ B
@@ -89,7 +91,7 @@ def _solve(design: Design, gram: sums.Sums, norms: Array, t_norm: float) -> Leas
         R, z = triangle[:-1, :-1], triangle[:-1, -1]
         if len(span(R)) < len(R):
             return _singular(R, z, triangle[-1, -1], gram.n, t_norm)
-        B = lapack.dtrtri(R)[0]
+        B = _inverse(R)
         condition = _condition(B, norms)
     w = B @ z
 
@@ -99,7 +101,8 @@ def _solve(design: Design, gram: sums.Sums, norms: Array, t_norm: float) -> Leas
             return LeastSquares(w, rss, R, R @ w, B, gram.n, len(w), t_norm)
         found = sums.residuals(design, w)
         step = np.add(*found.gradient) @ B
-        w, rss = w + B @ step, found.squares - float(step @ step)
+        w = w + B @ step
+        rss = found.squares - float(step @ step)
         if rss > (1e10 * _rounding(t_norm, norms, w)) ** 2:  # RSS has ten digits too
             return LeastSquares(w, rss, R, R @ w, B, gram.n, len(w), t_norm)
     return _refined(design, LeastSquares(w, 0.0, R, z, B, gram.n, len(w), t_norm), norms, condition)
@@ -107,32 +110,40 @@ def _solve(design: Design, gram: sums.Sums, norms: Array, t_norm: float) -> Leas
 
 def _refined(design: Design, start: LeastSquares, norms: Array, condition: float) -> LeastSquares:
     """Newton steps, with the residuals and their sums to twice the digits."""
-    w, R, B, m = (start.w, np.zeros_like(start.w)), start.R, start.B, len(start.w)
+    w = start.w
+    w_lo = np.zeros_like(start.w)
+    R, B = start.R, start.B
+    m = len(w)
     z = None
     correct_factor = condition > WELL_CONDITIONED
     contraction = 10 * EPS * (condition if correct_factor else condition**2)
     # On many rows, another pass is not worth the digits beyond the twelfth.
     goal = 10 * EPS if start.n * m <= SMALL_JOB else 1e-12
     for _ in range(MOST_REFINEMENTS):
-        found = sums.exact_residuals(design, w, B if correct_factor else None)
+        found = sums.exact_residuals(design, (w, w_lo), B if correct_factor else None)
         if correct_factor:
             # ΦB is nearly orthonormal. One Cholesky factor makes it Q, and gives Qᵀ[Φ t].
             projections = np.asarray(found.projections)
-            correction = lapack.dtrtri(lapack.dpotrf(projections[:, :m])[0])[0]
+            factor, _ = lapack.dpotrf(projections[:, :m])
+            correction = _inverse(factor)
             joined = correction.T @ projections[:, m:]
-            R, z, B, correct_factor = np.triu(joined[:, :-1]), joined[:, -1], B @ correction, False
+            R = np.triu(joined[:, :-1])
+            z = joined[:, -1]
+            B = B @ correction
+            correct_factor = False
         step = np.add(*found.gradient) @ B
-        hi, error = compensated.two_sum(w[0], B @ step)
-        w = compensated.two_sum(hi, error + w[1])
-        length, rounding = math.sqrt(step @ step), _rounding(start.t_norm, norms, w[0])
+        hi, error = compensated.two_sum(w, B @ step)
+        w, w_lo = compensated.two_sum(hi, error + w_lo)
+        length = math.sqrt(step @ step)
+        rounding = _rounding(start.t_norm, norms, w)
         rss = found.squares - length**2
         # The error that this step leaves, against the last digit of the least weight and of RSS.
-        least = max((np.abs(w[0]) / np.sqrt((B * B).sum(axis=1))).min(), rounding)
+        least = max((np.abs(w) / np.sqrt((B * B).sum(axis=1))).min(), rounding)
         left = contraction * length
         if left <= goal * least and left * length <= max(10 * EPS * rss, rounding**2 / 100):
             break
     rss = 0.0 if start.n == m else _zero_if_rounding(rss, rounding)
-    return replace(start, w=w[0], rss=rss, R=R, z=R @ w[0] if z is None else z, B=B)
+    return replace(start, w=w, rss=rss, R=R, z=R @ w if z is None else z, B=B)
 
 
 def span(R: Array) -> Array:
@@ -150,6 +161,11 @@ def _singular(R: Array, z: Array, beyond: float, n: int, t_norm: float) -> Least
     rounding = _rounding(t_norm, np.linalg.norm(R, axis=0), w) * math.log2(n + 1)
     rss = 0.0 if rank == n else _zero_if_rounding(rss, rounding)
     return LeastSquares(w, rss, R, z, np.full_like(R, np.nan), n, int(rank), t_norm)
+
+
+def _inverse(R: Array) -> Array:
+    inverse, _ = lapack.dtrtri(R)
+    return np.asarray(inverse)
 
 
 def _column_scale(R: Array) -> Array:

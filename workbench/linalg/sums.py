@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from workbench.arrays import Array
-from workbench.data.design import Block, Design
+from workbench.design.blocks import Block, Design
 from workbench.linalg import compensated
 from workbench.linalg.compensated import Pair
 

@@ -1,1 +1,1 @@
-"""What the user states: spec, bases, formulas and priors."""
+"""What the user states, and what follows from it without any data."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench import limits
-from workbench.errors import WorkbenchError, nearest
+from workbench.errors import WorkbenchError, counted, nearest
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     name: getattr(np, name)
@@ -174,7 +174,7 @@ class _Reader:
         if function := ELEMENTWISE.get(name.removeprefix("np.")):
             count = getattr(function, "nin", 1)
             if tree.keywords or len(tree.args) != count:
-                raise self.refusal(f"`{name}` takes {count} argument{'s' * (count > 1)}.")
+                raise self.refusal(f"`{name}` takes {counted(count, 'argument')}.")
             return self.apply(function, tree.args, depth)
         if name.rpartition(".")[2] in ("mean", "std"):
             raise self.refusal("use `center(x)` or `scale(x)`, which a prediction can repeat.")
@@ -192,7 +192,7 @@ class _Reader:
             raise self.refusal(f"write it as `{name}({', '.join(['x', *allowed])})`.")
         options = {key: self.option(key, value) for key, value in given.items()}
         for size in {"degree", "df"} & set(options):
-            limits.whole(size, options[size], int(name != "bs"), limits.TERMS)
+            limits.whole(size, options[size], 0 if name == "bs" else 1, limits.TERMS)
         arg = self.node(tree.args[0], depth + 1)
         return Transform(name, self.spelling(tree), arg, options)
 
@@ -203,10 +203,11 @@ class _Reader:
             except (ValueError, TypeError):
                 raise self.refusal(f"`{key}` must be a number, a string or a list.") from None
         call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])
-        name, args = _dotted(call.func), [*call.args, *(k.value for k in call.keywords)]
+        name = _dotted(call.func)
+        args = [*call.args, *(k.value for k in call.keywords)]
         if name not in CONTRASTS:
             raise self.refusal(f"these contrasts are not listed. {nearest(name, CONTRASTS)}")
-        if len(args) > (CONTRASTS[name] == "treatment"):
+        if len(args) > (1 if CONTRASTS[name] == "treatment" else 0):
             raise self.refusal("only treatment contrasts take an argument: the baseline level.")
         return (CONTRASTS[name], *(self.option("baseline", arg) for arg in args))
 

@@ -22,6 +22,7 @@ from workbench.errors import WorkbenchError
 from workbench.model.expression import Column, Expression, parse_expression
 
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
+_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _ALIAS = re.compile(r"_factor\d+_")
 
 
@@ -132,7 +133,7 @@ def _aliases_in(term: Any) -> list[str]:
 def _check_brackets(text: str) -> None:
     depth = 0
     for character in _QUOTED.sub("", text):
-        depth += (character in "([{") - (character in ")]}")
+        depth += _NESTING.get(character, 0)
         if depth > limits.FORMULA_NESTING:
             raise WorkbenchError(
                 f"The formula nests brackets deeper than the limit of {limits.FORMULA_NESTING}. "
@@ -150,9 +151,11 @@ def _check_tree(tree: Any, columns: int) -> None:
     products = 0
     for node in reversed(nodes):
         if not isinstance(node, ASTNode):
-            count[id(node)], leaves[id(node)] = 1, {node.token}
+            count[id(node)] = 1
+            leaves[id(node)] = {node.token}
             continue
-        symbol, sizes = node.operator.symbol, [count[id(arg)] for arg in node.args]
+        symbol = node.operator.symbol
+        sizes = [count[id(arg)] for arg in node.args]
         inside = [leaves[id(arg)] for arg in node.args]
         _check_operator(symbol, node.args, inside)
         leaves[id(node)] = set().union(*inside) or {".", ""}
@@ -170,7 +173,8 @@ def _check_tree(tree: Any, columns: int) -> None:
 def _expansion(symbol: str, args: Sequence[Any], sizes: list[int]) -> tuple[int, int]:
     """At most how many terms an operator gives, and how many products formulaic walks for them."""
     if symbol in (":", "*"):
-        return math.prod(sizes) + sum(sizes) * (symbol == "*"), math.prod(sizes)
+        products = math.prod(sizes)
+        return products + sum(sizes) if symbol == "*" else products, products
     if symbol not in ("**", "^"):
         return sum(sizes), 0
     order = min(int(args[1].token), 20)  # 2²⁰ is over the limit already
@@ -187,7 +191,8 @@ def _check_operator(symbol: str, args: Sequence[Any], inside: list[set[str]]) ->
         )
     if symbol in ("**", "^"):
         if len(inside[0]) == 1:
-            (x,), power = inside[0], tokens[1]
+            (x,) = inside[0]
+            power = tokens[1]
             raise WorkbenchError(
                 f"In a formula, `{x}{symbol}{power}` means interactions, and so just `{x}`. "
                 f"For the power, write `I({x}**{power})`."

@@ -6,6 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
+class Slopes(NamedTuple):
+    """d ln p / du as β → 0 and as β → ∞."""
+
+    low: float
+    high: float
+
+
 class Kernel(NamedTuple):
     """ln p = constant + slope·u − rate·exp(power·u) − tail·ln(1 + knee·exp(−u)).
 
@@ -34,8 +41,7 @@ class Kernel(NamedTuple):
         return self._replace(constant=self.constant + log_factor, slope=self.slope + exponent)
 
     @property
-    def limiting_slopes(self) -> tuple[float, float]:
-        """d ln p / du as β → 0 and as β → ∞."""
+    def limiting_slopes(self) -> Slopes:
         low = math.inf if self.rate and self.power < 0 else self.slope + self.tail
         high = -math.inf if self.rate and self.power > 0 else self.slope
-        return low, high
+        return Slopes(low, high)

@@ -1,15 +1,19 @@
 """The model, stated once and free of data."""
 
-import math
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from workbench import limits, runtime
 from workbench.arrays import Array
+from workbench.basis import Basis
 from workbench.console import legible
 from workbench.errors import WorkbenchError
-from workbench.model.basis import Basis
-from workbench.model.priors import Flat, Known, NoisePrior, Normal
+from workbench.model.parameters import Parameters, Variable
+from workbench.model.weight_prior import WeightPrior
+from workbench.priors import Flat, Normal, Scale
+from workbench.spelling import unique
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Spec:
     _: KW_ONLY
     target: str = "t"
     w_prior: Normal | None = None
-    noise_prior: NoisePrior | Known = field(default_factory=Flat)
+    noise_prior: Scale = field(default_factory=Flat)
     missing: Literal["refuse", "drop"] = "refuse"
 
     def __post_init__(self) -> None:
@@ -39,7 +43,7 @@ class Spec:
             ("model", (Basis, str), 'a basis such as `basis.Polynomial(3)` or a formula "t ~ x"'),
             ("target", str, "the name of a column"),
             ("w_prior", Normal | None, "`priors.Normal(mean, sd)`, or None for a flat prior"),
-            ("noise_prior", (NoisePrior, Known), "a prior such as `priors.HalfNormal(1)`"),
+            ("noise_prior", Scale, "a prior such as `priors.HalfNormal(1)`"),
         ):
             if not isinstance(getattr(self, name), kinds):
                 raise WorkbenchError(f"`{name}` must be {wanted}, not {getattr(self, name)!r}.")
@@ -52,7 +56,20 @@ class Spec:
 
     def normal_prior(self, terms: tuple[str, ...]) -> tuple[Array, Array]:
         """The prior mean and sd of each term's weight. A flat prior has an infinite sd."""
-        return (self.w_prior or Normal(0, math.inf)).on(terms)
+        if self.w_prior is None:
+            return np.zeros(len(terms)), np.full(len(terms), np.inf)
+        return self.w_prior.on(terms)
+
+    def weight_prior(self, terms: tuple[str, ...]) -> WeightPrior:
+        mean, sd = self.normal_prior(terms)
+        return WeightPrior(mean, np.diag(1 / sd)[np.isfinite(sd)])
+
+    def parameters(self, terms: tuple[str, ...]) -> Parameters:
+        """The weights, then `beta` and `sigma`. A term with either name is shown as `w[beta]`."""
+        noise = ("beta", "sigma")
+        names = unique([*(f"w[{term}]" if term in noise else term for term in terms), *noise])
+        scales = (Variable(name, is_free=self.noise_prior.is_free) for name in noise)
+        return Parameters((Variable("w", {"term": terms}), *scales), names)
 
     def __str__(self) -> str:
         return legible(

@@ -1,1 +1,1 @@
-"""Tables, plots, reports, widgets and saved files."""
+"""Results as text and HTML, the report and the panel."""

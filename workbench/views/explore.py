@@ -7,23 +7,21 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
-from workbench import limits
+from workbench import basis, limits, plots, priors
+from workbench.basis import Basis
 from workbench.comparison.compare import compare
-from workbench.data.datasets import sinusoid
+from workbench.datasets import sinusoid
 from workbench.errors import WorkbenchError
-from workbench.model import basis, priors
-from workbench.model.basis import Basis
 from workbench.model.spec import Spec
-from workbench.views import plots
-from workbench.views.plots import canvas
-from workbench.views.plots.scene import scene_of
-from workbench.views.summary import render
+from workbench.plots import canvas
+from workbench.plots.scene import scene_of
+from workbench.views.layout import render
 
 _BASES = ("Polynomial", "Gaussian", "Sigmoid", "Fourier")
 _W_PRIORS = {"flat": None} | {
     f"Normal(0, {sd:g})": priors.Normal(0, sd) for sd in (100, 10, 1, 0.1)
 }
-_NOISE_PRIORS: list[priors.NoisePrior] = [
+_NOISE_PRIORS: list[priors.Scale] = [
     *(priors.Flat(on) for on in priors.SYMBOLS),
     priors.Gamma(2, 0.2),
     priors.HalfNormal(1),
@@ -38,7 +36,7 @@ class _Setting:
     basis: str
     m: int
     w_prior: priors.Normal | None
-    noise_prior: priors.NoisePrior
+    noise_prior: priors.Scale
 
     def spec(self) -> Spec:
         return Spec(self._basis(), w_prior=self.w_prior, noise_prior=self.noise_prior)
@@ -99,7 +97,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _redraw(self, _: object = None) -> None:
         self.report.value = ""
         try:
-            self.picture.value, refusal = _draw(*self._job()), ""
+            self.picture.value = _draw(*self._job())
+            refusal = ""
         except WorkbenchError as error:
             refusal = str(error)
         self.message.value = render("refusal.html", message=refusal) if refusal else ""
@@ -107,7 +106,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.button.disabled = bool(refusal)
 
     def _sample(self, _: object = None) -> None:
-        self.report.value, self.button.disabled = "Sampling with PyMC…", True
+        self.report.value = "Sampling with PyMC…"
+        self.button.disabled = True
         try:
             self.report.value = compare(*self._job(), seed=self._seed)._repr_html_()
         except WorkbenchError as error:
@@ -127,7 +127,8 @@ def explore(seed: int | None = 0) -> Explorer:
 
 def _draw(spec: Spec, data: Any) -> bytes:
     # Margins and legends are placed by hand, because automatic layout would double the wait.
-    scene, figure = scene_of(spec, data), canvas.Picture((9, 4))
+    scene = scene_of(spec, data)
+    figure = canvas.Picture((9, 4))
     margins = {"left": 0.07, "right": 0.98, "top": 0.93, "bottom": 0.26, "wspace": 0.08}
     left, right = figure.subplots(1, 2, sharey=True, gridspec_kw=margins)
     plots.fit(scene, ax=left)

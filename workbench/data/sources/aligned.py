@@ -23,7 +23,8 @@ def column_cuts(header: str, rows: list[str]) -> tuple[int, ...]:
         is_row_names = part == spans[0] and all(cells(part))
         return has_text and not header[part].strip() and not is_row_names
 
-    cuts, words = [], []
+    cuts = []
+    words = []
     for left, right in pairwise(spans):
         adjoin = right.start - left.stop == 1
         if adjoin and (is_word_of(left, right) or is_word_of(right, left)):

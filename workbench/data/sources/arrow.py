@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from workbench.data.columns import dates_refusal
+from workbench.data.convert import dates_refusal
 
 
 def index_columns(schema: Any) -> list[str]:

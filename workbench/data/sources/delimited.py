@@ -22,10 +22,10 @@ from workbench import limits
 from workbench.arrays import Array
 from workbench.data.options import ALIGNED, File
 from workbench.data.source import how_to_skip
-from workbench.data.sources.batch import Account, Batch
 from workbench.data.sources.header import is_empty, is_number
 from workbench.data.sources.layout import find_layout, is_comment
 from workbench.data.sources.records import Record, long_cells
+from workbench.data.sources.written import Account, Batch, Written
 from workbench.data.text import BLANKS
 from workbench.errors import WorkbenchError, counted
 
@@ -35,24 +35,24 @@ _SAMPLE_LINES = 200
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
-class Delimited:
+class Delimited(Written):
     """One text file: its header, and its rows in batches."""
 
     def __init__(self, path: Path, options: File, wanted: Sequence[str]) -> None:
-        self._path, self._options = path, options
+        self.path = path
         self._encoding = options.encoding or _encoding(path)
         above = limits.ROWS_ABOVE_HEADER if options.header is None else options.header
         with self._open() as text, long_cells:
             lines = list(islice(io.StringIO(self._block(text)), above + _SAMPLE_LINES))
             self._layout = find_layout(lines, wanted, options, path)
-        self.columns = self._layout.names
-        self.header_line = self._layout.header_line
-        self.usual_decimal = "," if self._layout.dialect.separator == ";" else "."
-        row_names = ", with row names first" if self._layout.has_row_names else ""
-        self.form = f"{self._encoding} text, separated by {self._layout.dialect}{row_names}"
+        layout = self._layout
+        form = f"{self._encoding} text, separated by {layout.dialect}"
+        if layout.has_row_names:
+            form += ", with row names first"
+        decimal = "," if layout.dialect.separator == ";" else "."
+        super().__init__(path, options, layout.names, layout.header_line, form, decimal)
 
     def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
-        """The columns at `positions`."""
         with self._open() as text:
             for _ in range(self._layout.top):
                 text.readline()
@@ -65,7 +65,7 @@ class Delimited:
 
     def _open(self) -> io.TextIOWrapper:
         # A byte that cannot be decoded matters only in a column that is used, and is refused there.
-        return io.TextIOWrapper(pa.input_stream(self._path), self._encoding, errors="replace")
+        return io.TextIOWrapper(pa.input_stream(self.path), self._encoding, errors="replace")
 
     def _block(self, text: io.TextIOWrapper) -> str:
         """Whole lines, each with its end."""
@@ -73,7 +73,7 @@ class Delimited:
         rest = text.readline(limits.LINE_LENGTH)
         if len(rest) == limits.LINE_LENGTH:
             raise WorkbenchError(
-                f"A line of {self._path} is over the limit of {limits.LINE_LENGTH:,} characters. "
+                f"A line of {self.path} is over the limit of {limits.LINE_LENGTH:,} characters. "
                 "Check that it is a table, with a row on each line."
             )
         block = block.removeprefix("\ufeff") + rest
@@ -112,7 +112,8 @@ class Delimited:
             return None
         if len(table) != len(lines) + 1 or not all(_blank(table[key]).all() for key in beyond):
             return None
-        table, kept = table[:-1], np.ones(len(lines), dtype=bool)
+        table = table[:-1]
+        kept = np.ones(len(lines), dtype=bool)
         texts = cache(lambda: block.split("\n"))
         for k in np.flatnonzero(_blank(table[wanted[0]])):
             kept[k] = not is_empty(dialect.cells(texts()[k]))
@@ -124,7 +125,7 @@ class Delimited:
         return Batch(columns, lines.start + places, lambda k: texts()[places[k]])
 
     def _has_odd_lines(self, block: str, lines: range) -> bool:
-        layout, skipped = self._layout, self._options.skip_lines
+        layout, skipped = self._layout, self.options.skip_lines
         quote, comment = layout.dialect.quote, layout.comment
         if skipped and any(line in skipped for line in lines):
             return True
@@ -146,7 +147,8 @@ class Delimited:
         """The block's records. The last may run on into the text that follows."""
         end = first + block.count("\n")
         lines = enumerate(chain(io.StringIO(block), text), start=first)
-        rows, after = [], first
+        rows = []
+        after = first
         try:
             with long_cells:
                 for record in self._layout.dialect.records(lines, self._stands_alone):
@@ -164,11 +166,13 @@ class Delimited:
         return Batch(columns, np.array([row.line for row in rows], int), lambda k: rows[k].text[0])
 
     def _stands_alone(self, number: int, line: str) -> bool:
-        return number in self._options.skip_lines or is_comment(line, self._layout.comment)
+        return number in self.options.skip_lines or is_comment(line, self._layout.comment)
 
     def _why_skipped(self, record: Record, positions: Sequence[int]) -> str:
-        line, cells, comment = record.text[0], record.cells, self._layout.comment
-        if record.line in self._options.skip_lines:
+        line = record.text[0]
+        cells = record.cells
+        comment = self._layout.comment
+        if record.line in self.options.skip_lines:
             return "listed line"
         if len(record.text) == 1 and is_empty(cells):
             return "empty line"
@@ -179,9 +183,9 @@ class Delimited:
         struck_out = not rest.startswith(" ") and is_number(rest) and 0 in positions
         like_a_row = self._layout.fits(cells) and any(map(is_number, cells[1:]))
         spaced_off = rest.startswith(" ") or (not rest and self._layout.dialect.is_spaced)
-        if like_a_row and not (struck_out or spaced_off) and self._options.comment is None:
+        if like_a_row and not (struck_out or spaced_off) and self.options.comment is None:
             raise WorkbenchError(
-                f"Line {record.line} of {self._path}, `{line.strip()[:80]}`, may be a comment or a "
+                f"Line {record.line} of {self.path}, `{line.strip()[:80]}`, may be a comment or a "
                 f'row. Set the `comment` option to "{comment}" to skip such lines, or to "" to '
                 "fit them."
             )
@@ -198,7 +202,7 @@ class Delimited:
         ):
             return record._replace(cells=filled)
         raise WorkbenchError(
-            f"Line {record.line} of {self._path} has {counted(len(record.cells), 'cell')} where "
+            f"Line {record.line} of {self.path} has {counted(len(record.cells), 'cell')} where "
             f"the header has {len(layout.names)}, between {layout.dialect}: "
             f"`{record.text[0].strip()[:80]}`. Give it a cell for each column, with quotes around "
             f"any that holds the separator. {how_to_skip(record.line)}"
@@ -209,7 +213,7 @@ class Delimited:
         layout, dialect = self._layout, self._layout.dialect
         if not dialect.is_well_quoted(record):
             return True
-        if self._options.quote is not None or not layout.fits(record.cells):
+        if self.options.quote is not None or not layout.fits(record.cells):
             return False
         numeric = [j for j in positions if is_number(record.cells[j])]
 
@@ -226,7 +230,7 @@ class Delimited:
 
     def _runs_on(self, line: int) -> WorkbenchError:
         return WorkbenchError(
-            f"A quoted cell on line {line} of {self._path} runs over what may be rows of their "
+            f"A quoted cell on line {line} of {self.path} runs over what may be rows of their "
             'own. Close or remove its quote. Or set the `quote` option: to "" if quotes are plain '
             "text, as ditto marks are, or to '\"' if the cell is meant."
         )

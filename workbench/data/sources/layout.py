@@ -114,7 +114,8 @@ def _attempt(lines: list[str], dialect: Dialect, wanted: Sequence[str], options:
     below = [record for record in records[header.row + 1 :] if not is_empty(record.cells)]
     body = [record for record in below if not is_comment(record.text[0], comment)]
     if not body and options.comment is None:  # every row starts with `#`, as colours do
-        body, comment = below, ""
+        body = below
+        comment = ""
     names = header.names
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(names)
     if dialect.is_spaced and names[:1] == (comment,) and not _is_counted(body, len(names)):
@@ -133,7 +134,8 @@ def _is_counted(body: list[Record], width: int) -> bool:
 
 
 def _is_prose(attempt: _Attempt) -> bool:
-    layout, header = attempt.layout, attempt.records[attempt.header.row]
+    layout = attempt.layout
+    header = attempt.records[attempt.header.row]
     names = [name for name in layout.names if name]
     if layout.dialect.quote and layout.dialect.quote in header.text[0]:
         return False
@@ -156,7 +158,8 @@ def _with_row_names(attempt: _Attempt, path: Path) -> Layout:
     rows = [row for row in attempt.body if len(row.cells) == len(layout.names) + 1]
     if not layout.names[-1] or layout.width != len(layout.names) + 1:
         return layout
-    separator, quote = layout.dialect.separator, layout.dialect.quote or "\n"
+    separator = layout.dialect.separator
+    quote = layout.dialect.quote or "\n"
     firsts = [row.cells[0].strip() for row in rows]
     are_quoted = all(row.text[0].startswith(quote) for row in rows)
     are_words = not any(map(is_number, firsts))

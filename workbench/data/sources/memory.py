@@ -10,14 +10,14 @@ import pyarrow as pa
 
 from workbench import labels
 from workbench.arrays import Array
-from workbench.data.columns import dates_refusal
-from workbench.data.source import CHUNK_ROWS, Chunk, Origin, Source
+from workbench.data.convert import dates_refusal
+from workbench.data.source import CHUNK_ROWS, Origin, RawColumns, Source
 from workbench.data.sources.arrow import as_column, in_own_order, index_columns
 from workbench.data.text import Notation, shown_marks
 from workbench.errors import WorkbenchError, counted, listing, quoted
 
 
-class Table(Source):
+class InMemory(Source):
     """Columns of equal length. Those with an index have the same one."""
 
     in_memory = True
@@ -31,7 +31,9 @@ class Table(Source):
     ) -> None:
         self.columns = tuple(str(name) for name, _ in columns)
         self._values = {str(name): values for name, values in columns}
-        self._stacked, self._name, self._index = stacked, name, index
+        self._stacked = stacked
+        self._name = name
+        self._index = index
         sizes = {name: len(values) for name, values in self._values.items()}
         if len(set(sizes.values())) > 1:
             examples = {size: name for name, size in reversed(sizes.items())}
@@ -42,12 +44,12 @@ class Table(Source):
     def count(self) -> int:
         return self._size
 
-    def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
+    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
         columns = {name: _column(name, self._values[self.find(name)]) for name in names}
         origin = Origin(self._name, notation=Notation(shown=shown_marks(columns)))
         for start in range(0, self._size, CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            yield Chunk(
+            yield RawColumns(
                 {name: values[rows] for name, values in columns.items()},
                 min(CHUNK_ROWS, self._size - start),
                 replace(
@@ -67,19 +69,19 @@ def is_table(data: Any) -> bool:
     )
 
 
-def from_table(data: Any, name: str = "") -> Table:
+def from_table(data: Any, name: str = "") -> InMemory:
     """A pandas, Polars or Arrow table, a record array, or a dict of columns."""
     columns = _named_columns(data)
     index = data.index if isinstance(data, pd.DataFrame) else _shared_index(columns)
-    return Table(columns, name=name, index=index)
+    return InMemory(columns, name=name, index=index)
 
 
-def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = None) -> Table:
+def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = None) -> InMemory:
     """Inputs `x`, and other columns. Unless `names` fit, the inputs are `x`, or `x1`, `x2`, …"""
     rest = [(name, _vector(name, values)) for name, values in others.items()]
     if is_table(x):
         columns = [*_named_columns(x), *rest]
-        return Table(columns, index=_shared_index(columns))
+        return InMemory(columns, index=_shared_index(columns))
     x = _with_index(x)
     index = _shared_index([("x", x), *rest])
     for name, values in rest:
@@ -99,7 +101,7 @@ def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = 
         names = ("x",) if width == 1 else tuple(f"x{d + 1}" for d in range(width))
     stacked = (names, matrix) if names and matrix.dtype == np.float64 else None
     columns = [*zip(names, matrix.T, strict=False), *rest] or [("x", matrix)]
-    return Table(
+    return InMemory(
         columns, stacked, index=index if index is None or len(index) == len(matrix) else None
     )
 

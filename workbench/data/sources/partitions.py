@@ -7,8 +7,8 @@ from typing import Any
 
 import dask
 
-from workbench.data.source import Chunk, Merge, Source, fold
-from workbench.data.sources.memory import Table, from_table
+from workbench.data.source import Merge, RawColumns, Source, fold
+from workbench.data.sources.memory import InMemory, from_table
 
 _FAN_IN = 8
 
@@ -26,18 +26,18 @@ class Partitions(Source):
     def count(self) -> int:
         return len(self._frame)
 
-    def chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
+    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
         for number, partition in enumerate(self._delayed(names)):
             yield from _table(partition.compute(), number).chunks(names)
 
-    def first(self, names: Sequence[str]) -> Chunk | None:
+    def first(self, names: Sequence[str]) -> RawColumns | None:
         for number, partition in enumerate(self._delayed(names)):
-            if chunk := dask.delayed(_first)(partition, number, names).compute():
-                return chunk  # type: ignore[no-any-return]
+            if raw := dask.delayed(_first)(partition, number, names).compute():
+                return raw  # type: ignore[no-any-return]
         return None
 
     def reduce[T](
-        self, names: Sequence[str], function: Callable[[Chunk], T | None], merge: Merge[T]
+        self, names: Sequence[str], function: Callable[[RawColumns], T | None], merge: Merge[T]
     ) -> T | None:
         task = dask.delayed(partial(_reduce, names=names, function=function, merge=merge))
         join = dask.delayed(partial(fold, merge=merge))
@@ -52,11 +52,11 @@ class Partitions(Source):
         return self._frame[columns].to_delayed()
 
 
-def _table(partition: Any, number: int) -> Table:
+def _table(partition: Any, number: int) -> InMemory:
     return from_table(partition, f"partition {number}")
 
 
-def _first(partition: Any, number: int, names: Sequence[str]) -> Chunk | None:
+def _first(partition: Any, number: int, names: Sequence[str]) -> RawColumns | None:
     return _table(partition.head(1000), number).first(names)
 
 

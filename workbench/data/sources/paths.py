@@ -35,7 +35,7 @@ _FOREIGN = {
 class Found(NamedTuple):
     """The files, the folder that their partitions are counted from, and those passed over."""
 
-    paths: list[Path]
+    paths: tuple[Path, ...]
     root: Path
     others: int = 0
 
@@ -45,7 +45,7 @@ def find_files(given: str | os.PathLike[str]) -> Found:
     name = os.path.expanduser(given)
     path = Path(name)
     if path.is_file():
-        return Found([path], path.parent)
+        return Found((path,), path.parent)
     if path.is_dir():
         every = runtime.load("workbench.data.sources.parquet").files_in(path)
         paths = [p for p in every if p.suffix.lower() in _PARQUET or _start(p).startswith(b"PAR1")]
@@ -54,7 +54,7 @@ def find_files(given: str | os.PathLike[str]) -> Found:
                 f"The folder {path} has no Parquet file. For others, give a pattern such "
                 f"as {path / '*.csv'}."
             )
-        return Found(paths, path, len(every) - len(paths))
+        return Found(tuple(paths), path, len(every) - len(paths))
     # Brackets around one character, or in a `Path`, are part of a name: `data[1].csv`.
     wild = r"[*?]|\[[^]]{2,}\]" if isinstance(given, str) else r"[*?]"
     matched = sorted(map(Path, glob.glob(name, recursive=True))) if re.search(wild, name) else []
@@ -65,12 +65,13 @@ def find_files(given: str | os.PathLike[str]) -> Found:
         others = [other.name for other in path.parent.glob(f"*{glob.escape(path.suffix)}")]
         hint = nearest(path.name, others) if others else "Check the path."
         raise WorkbenchError(f"There is no file {name}. {hint}")
-    return Found(paths, root, len(every) - len(paths))
+    return Found(tuple(paths), root, len(every) - len(paths))
 
 
 def kind_of(path: Path) -> str:
     """By its first bytes, since programs write text under any name; or a refusal by its format."""
-    start, suffix = _start(path), path.suffix.lower()
+    start = _start(path)
+    suffix = path.suffix.lower()
     for magic, kind in _KINDS.items():
         if start.startswith(magic) and (kind != "parquet" or not start[4:5].isalnum()):
             return kind

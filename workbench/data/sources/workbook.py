@@ -15,18 +15,16 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from workbench import limits
 from workbench.data.options import File
-from workbench.data.sources.batch import Account, Batch
 from workbench.data.sources.header import check_header, find_header
+from workbench.data.sources.written import Account, Batch, Written
 from workbench.data.text import RAISED_POINT, SHEET_ERRORS
 from workbench.errors import WorkbenchError, nearest, quoted
 
 type Sheet = list[list[Any]]
 
 
-class Workbook:
+class Workbook(Written):
     """The sheet that holds the wanted columns."""
-
-    usual_decimal = "."
 
     def __init__(self, path: Path, options: File, wanted: Sequence[str]) -> None:
         sheets = _read(path, options.sheet)
@@ -48,19 +46,15 @@ class Workbook:
             )
         check_header(header, tops[best], options, path)
         self._rows = sheets[best][header.row + 1 :]
-        self._skip_lines = options.skip_lines
-        self.columns = (
-            header.names if options.names is None else _placed(header.names, self._rows, path)
-        )
-        self.header_line = header.row + 1
-        self.form = f"the sheet `{best}`"
+        names = header.names if options.names is None else _placed(header.names, self._rows, path)
+        super().__init__(path, options, names, header.row + 1, f"the sheet `{best}`")
 
     def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
         """The columns at `positions`, in one batch."""
         account.lines = len(self._rows)
         rows = {}
         for line, row in enumerate(self._rows, start=self.header_line + 1):
-            if line in self._skip_lines:
+            if line in self.options.skip_lines:
                 account.skipped["listed line"] += 1
             elif any(str(cell).strip() for cell in row):
                 rows[line] = row

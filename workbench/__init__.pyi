@@ -1,0 +1,23 @@
+from . import basis as basis
+from . import datasets as datasets
+from . import plots as plots
+from . import priors as priors
+from .analytic.likelihood import design_matrix as design_matrix
+from .analytic.likelihood import log_likelihood as log_likelihood
+from .analytic.likelihood import simulate as simulate
+from .analytic.prior import prior_draws as prior_draws
+from .analytic.solve import exact_posterior as exact_posterior
+from .analytic.solve import mle as mle
+from .comparison.compare import compare as compare
+from .comparison.engines import find_map as find_map
+from .comparison.engines import pymc_model as pymc_model
+from .comparison.engines import sample as sample
+from .comparison.results import Comparison as Comparison
+from .comparison.sweep import sweep as sweep
+from .data.options import File as File
+from .errors import WorkbenchError as WorkbenchError
+from .model.spec import Spec as Spec
+from .storage.reading import load as load
+from .views.explore import explore as explore
+
+__version__: str

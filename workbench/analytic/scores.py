@@ -1,0 +1,46 @@
+"""Turn a regression's draws into quantities that are standard normal under any prior.
+
+β is scored under its marginal. Each weight is scored under its normal distribution given the β of
+the same draw, which stays sharp however heavy the marginal's tails are, and also shows draws whose
+w and β do not belong together.
+"""
+
+import numpy as np
+from scipy import special
+
+from workbench.analytic.conditional import Conditional
+from workbench.analytic.exact import Scores
+from workbench.analytic.noise import NoiseLaw
+from workbench.arrays import Array
+
+
+def of_weights(given: Conditional, w: Array, u: Array, steps: Array) -> Scores:
+    """Each weight, the two extreme axes of their correlation, and the χ² pivot."""
+    m = len(given.B)
+    sd = np.linalg.norm(given.B, axis=1)
+    root = given.B / sd[:, None]
+    A = np.eye(m)
+    if m > 1:  # an error in many correlations shows most along the longest and the shortest axis
+        A = np.vstack([A, np.linalg.svd(root).U[:, [0, -1]].T / sd])
+    shifts, variances = given.marginals(A, u)
+    linear = ((w - given.centre) @ A.T - shifts) / np.sqrt(variances)
+    white = given.whitened(w, u)
+    pivot = special.ndtri(special.chdtr(m, np.sum(white**2, axis=1)))
+    joint_step = float(np.linalg.norm(given.coordinates(given.centre + np.diag(steps))))
+    z = np.vstack([linear.T, pivot])
+    return Scores(list(range(m)), z, root @ white.T, root @ root.T, steps / sd, joint_step)
+
+
+def with_noise(weights: Scores, noise: NoiseLaw, beta: Array, step: float) -> Scores:
+    """β goes first, since a wrong β spoils the rest. It is independent of their scores."""
+    z = special.ndtri(noise.cdf(beta))
+    peak = noise.peaks()[0]
+    step /= np.exp(peak.u) * peak.width
+    return Scores(
+        singles=[len(weights.singles), *weights.singles],
+        z=np.vstack([z, weights.z]),
+        joint=np.vstack([z, weights.joint]),
+        rho=np.pad(weights.rho, (1, 0)),
+        steps=np.append(step, weights.steps),
+        joint_step=max(step, weights.joint_step),
+    )

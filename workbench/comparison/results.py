@@ -1,0 +1,114 @@
+"""What `compare` and `sweep` return."""
+
+import os
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import workbench
+from workbench.analytic.mle import MLE
+from workbench.analytic.posterior import ExactPosterior
+from workbench.analytic.regression import Point
+from workbench.checks.verdict import Verdict
+from workbench.design.preview import Preview
+from workbench.model.parameters import Draws
+from workbench.model.spec import Spec
+from workbench.shown import Shown
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.figure import Figure
+
+    from workbench.views.layout import Layout
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Shown):
+    """What `compare` found. It shows itself as a table and a verdict.
+
+    Attributes:
+        map: PyMC's mode. None where the density has no peak.
+        sampler: `"fast"` or `"textbook"`, or `"yours"` where you gave the draws.
+    """
+
+    exact: ExactPosterior
+    map: Point | None
+    draws: Draws
+    table: pd.DataFrame
+    verdict: Verdict
+    preview: Preview
+    sampler: str
+    seed: int
+    versions: dict[str, str]
+
+    @cached_property
+    def idata(self) -> "xr.DataTree":
+        """The draws that were judged, ours or yours, as ArviZ data."""
+        from workbench.bayes.idata import to_arviz
+
+        return to_arviz(self.draws)
+
+    @property
+    def spec(self) -> Spec:
+        return self.exact.regression.spec
+
+    @property
+    def mle(self) -> MLE | None:
+        """The maximum-likelihood fit. None where it is not unique, as a proper prior allows."""
+        return self.exact.mle if self.exact.fit.is_unique else None
+
+    def __bool__(self) -> bool:
+        """Like the verdict's, so that `assert compare(...)` cannot pass by accident."""
+        return bool(self.verdict)
+
+    def plot(self) -> "Figure":
+        """A one-page overview."""
+        from workbench.plots import page
+
+        return page.overview(self)
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained page with the verdict, table, plots, spec, seed and versions."""
+        from workbench.views import report
+
+        report.write_report(self, path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one NetCDF file, which `load` and ArviZ open."""
+        from workbench.storage import writing
+
+        writing.save(self, path)
+
+    def layout(self) -> "Layout":
+        from workbench.views import layouts
+
+        return layouts.of_comparison(self)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sweep(Shown):
+    """`table` has a row for each model. NaN marks what does not exist, and `note` says why."""
+
+    table: pd.DataFrame
+
+    def plot(self) -> "Figure":
+        """The errors, and the Bayesian scores, model by model."""
+        from workbench.plots import studies
+
+        return studies.sweep(self)
+
+    def layout(self) -> "Layout":
+        from workbench.views import layouts
+
+        return layouts.of_sweep(self)
+
+
+def versions() -> dict[str, str]:
+    libraries = ("pymc", "nutpie", "arviz", "numpy", "scipy", "formulaic")
+    return {"workbench": workbench.__version__} | {name: _version(name) for name in libraries}
+
+
+_version = cache(version)

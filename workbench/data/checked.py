@@ -1,0 +1,154 @@
+"""Checked rows: every value present, finite and of the kind that the model needs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.data import convert
+from workbench.data.convert import Labels
+from workbench.data.source import Origin, RawColumns
+from workbench.errors import WorkbenchError, listing
+
+
+@dataclass(frozen=True)
+class CheckedColumns:
+    """Complete rows. `rows` gives each one's place in its origin, for messages."""
+
+    numbers: dict[str, Array]
+    labels: dict[str, Labels]
+    rows: Array
+    origin: Origin
+    stacked: tuple[tuple[str, ...], Array] | None = None
+    # The incomplete rows that were left out of it.
+    dropped: int = 0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> "CheckedColumns":
+        return CheckedColumns(
+            {name: values[rows] for name, values in self.numbers.items()},
+            {name: values[rows] for name, values in self.labels.items()},
+            self.rows[rows],
+            self.origin,
+            self.stacked and (self.stacked[0], self.stacked[1][rows]),
+        )
+
+    def index(self) -> pd.Index:
+        """The rows' own labels, or else their numbers."""
+        own: pd.Index | None = self.origin.index
+        if own is None:
+            return pd.Index(self.rows)
+        return own[self.rows - self.origin.start]
+
+    def matrix(self, names: tuple[str, ...]) -> Array:
+        """Numeric columns side by side."""
+        if self.stacked and self.stacked[0] == names:
+            return self.stacked[1]
+        return np.array([self.numbers[name] for name in names]).reshape(len(names), len(self)).T
+
+    def check(self, term: str, values: Array, inputs: list[str]) -> None:
+        """Refuse a term that is undefined or too large. That is never taken for missing."""
+        if in_range(values):
+            return
+        bad = np.flatnonzero(~(np.abs(values.reshape(len(self), -1)) <= limits.MAGNITUDE).all(1))
+        given = listing(
+            f"`{name}` is {self.numbers[name][bad[0]]:g}"
+            for name in dict.fromkeys(inputs)
+            if name in self.numbers
+        )
+        fault = "too large" if np.isfinite(values[bad[0]]).all() else "not finite"
+        raise WorkbenchError(
+            f"`{term}` is {fault} at {self.origin.where(self.rows[bad])}. At the first, {given}. "
+            "Change the term, rescale the column, or remove such rows."
+        )
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model reads: as numbers, as labels, or as both."""
+
+    numbers: tuple[str, ...]
+    labels: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.numbers, *self.labels)))
+
+    def only(self, names: tuple[str, ...]) -> "Schema":
+        return Schema(
+            *(tuple(n for n in kind if n in names) for kind in (self.numbers, self.labels))
+        )
+
+    def read(self, raw: RawColumns, drop: bool) -> CheckedColumns:
+        """The chunk's complete rows."""
+        return complete(self.convert(raw), drop)
+
+    def convert(self, raw: RawColumns) -> CheckedColumns:
+        """All the chunk's rows, with NaN or −1 for what is missing."""
+        marks = {name: raw.origin.notation.mark(name, self.numbers) for name in self.names}
+        return CheckedColumns(
+            {name: convert.numbers(name, raw, marks[name]) for name in self.numbers},
+            {name: convert.labels(name, raw, marks[name]) for name in self.labels},
+            np.arange(raw.start, raw.start + raw.size),
+            raw.origin,
+            raw.stacked,
+        )
+
+
+def complete(checked: CheckedColumns, drop: bool) -> CheckedColumns:
+    """Incomplete rows are dropped by position, or refused."""
+    sound = set(checked.stacked[0]) if checked.stacked and in_range(checked.stacked[1]) else set()
+    gaps = {name: values.codes < 0 for name, values in checked.labels.items()}
+    for name, values in checked.numbers.items():
+        if name not in sound and not in_range(values):
+            _check_size(name, values, checked)
+            gaps[name] = np.isnan(values) | gaps.get(name, False)
+    gaps = {name: gap for name, gap in gaps.items() if gap.any()}
+    if not gaps:
+        return checked
+    if not drop:
+        raise _missing_refusal(gaps, checked)
+    incomplete = np.logical_or.reduce(list(gaps.values()))
+    return replace(checked[~incomplete], dropped=int(incomplete.sum()))
+
+
+def in_range(values: Array) -> bool:
+    """Whether every value is finite and workable. One dot product settles the usual case."""
+    flat = values.ravel(order="K")
+    with np.errstate(all="ignore"):
+        return bool(flat @ flat <= limits.MAGNITUDE**2 or (np.abs(flat) <= limits.MAGNITUDE).all())
+
+
+def _check_size(name: str, values: Array, checked: CheckedColumns) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise WorkbenchError(
+            f"`{name}` is infinite ({values[infinite][0]}) at "
+            f"{checked.origin.where(checked.rows[infinite])}. Correct or remove such rows."
+        )
+    if (huge := np.abs(values) > limits.MAGNITUDE).any():
+        raise WorkbenchError(
+            f"`{name}` is over the limit of {limits.MAGNITUDE:g} at "
+            f"{checked.origin.where(checked.rows[huge])}. Use a larger unit."
+        )
+
+
+def _missing_refusal(gaps: dict[str, Array], checked: CheckedColumns) -> WorkbenchError:
+    places: dict[str, list[str]] = {}
+    for name, gap in gaps.items():
+        places.setdefault(checked.origin.where(checked.rows[gap]), []).append(f"`{name}`")
+    faults = "; ".join(
+        f"{listing(names)} {'is' if len(names) == 1 else 'are'} missing at {place}"
+        for place, names in list(places.items())[:3]
+    )
+    level = "NA" in checked.origin.blanks and gaps.keys() & checked.labels.keys()
+    return WorkbenchError(
+        f'{faults}. Fill in the values, or leave such rows out with `missing="drop"` '
+        "(`--missing drop` on the command line)."
+        + (" If `NA` is a category, set the `blanks` option." if level else "")
+        + checked.origin.how_to_skip(min(checked.rows[gap][0] for gap in gaps.values()))
+    )

@@ -1,0 +1,175 @@
+"""Turn a raw column into numbers or labels, or say why it is neither."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.data import text
+from workbench.data.source import RawColumns
+from workbench.data.text import Mark
+from workbench.errors import WorkbenchError
+from workbench.spelling import number_name
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    rf"^(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{4}}-(0\d|1[012])$|\d{{1,2}}:\d\d"
+    rf"|\d{{1,2}}\.?[- ]{_MONTH}[-, ]+\d|{_MONTH}[- ]\d)",
+    re.IGNORECASE,
+)
+_RAISED = re.compile(rf"(?<=\d){text.RAISED_POINT}(?=\d)")
+# What a byte becomes that the file's encoding does not have.
+_UNDECODED = "\ufffd"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Categories: row i has `levels[codes[i]]`, and −1 means missing."""
+
+    codes: Array
+    levels: tuple[str, ...]
+    # Whether the user made the column categorical, and whether they chose the levels' order too.
+    declared: bool = False
+    ordered: bool = False
+
+    def __getitem__(self, rows: Any) -> "Labels":
+        return replace(self, codes=self.codes[rows])
+
+
+def label(value: object) -> str:
+    """A level's name, the same whether it came as 2, 2.0 or " 2"."""
+    name = unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
+    is_number = isinstance(value, float) or re.fullmatch(r"-?\d+\.0+", name)
+    return number_name(name) if is_number else name
+
+
+def holds_numbers(name: str, raw: RawColumns) -> bool:
+    """Whether a column is numeric. Text is, if half its cells are numbers; the rest are slips."""
+    cells = raw.columns[name]
+    if isinstance(cells, np.ndarray):
+        return True
+    if pa.types.is_dictionary(cells.type):
+        return False
+    return not text.is_text(cells) or text.mostly_numbers(_text(cells))
+
+
+def numbers(name: str, raw: RawColumns, mark: Mark) -> Array:
+    """A column as float64, with NaN where it is missing."""
+    cells = raw.columns[name]
+    if isinstance(cells, np.ndarray):
+        return cells.astype(float, copy=False)
+    if pa.types.is_temporal(cells.type):
+        raise dates_refusal(name)
+    if text.is_text(cells) or pa.types.is_dictionary(cells.type):
+        return _from_text(name, _text(cells), raw, mark)
+    try:
+        values: Array = pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowException:
+        raise WorkbenchError(f"`{name}` holds {cells.type}. Convert it to numbers.") from None
+    return values
+
+
+def labels(name: str, raw: RawColumns, mark: Mark) -> Labels:
+    """A column as categories."""
+    cells = raw.columns[name]
+    if isinstance(cells, np.ndarray):
+        cells = pa.array(cells.astype(cells.dtype.newbyteorder("="), copy=False), from_pandas=True)
+    declared = pa.types.is_dictionary(cells.type)
+    try:
+        coded = cells if declared else pc.dictionary_encode(cells)
+    except pa.ArrowException:
+        raise WorkbenchError(f"`{name}` holds {cells.type}. Convert it to text.") from None
+    if isinstance(coded, pa.ChunkedArray):
+        coded = coded.unify_dictionaries().combine_chunks()
+    codes = pc.fill_null(pc.cast(coded.indices, pa.int64()), -1).to_numpy()
+    used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:])
+    check_levels(name, len(used))
+    # A chosen order counts for the levels that this chunk lacks, too.
+    if coded.type.ordered and len(coded.dictionary) <= limits.LEVELS:
+        used = np.arange(len(coded.dictionary))
+    values = [coded.dictionary[k].as_py() for k in used]
+    levels: dict[str, int] = {}
+    recode = np.full(len(coded.dictionary) + 1, -1)
+    for old, level in zip(used, _level_names(values, name, raw, mark), strict=True):
+        if level is None:
+            continue
+        if _UNDECODED in level and raw.origin.lines is not None:
+            place = raw.origin.where(raw.start + np.flatnonzero(codes == old)[:1])
+            raise WorkbenchError(
+                f"`{name}` holds `{level}` at {place}, which is in another encoding than the top "
+                'of the file. Save it as UTF-8, or set the `encoding` option, such as "cp1252".'
+            )
+        recode[old] = levels.setdefault(level, len(levels))
+    return Labels(recode[codes], tuple(levels), declared, coded.type.ordered)
+
+
+def _level_names(values: list[Any], name: str, raw: RawColumns, mark: Mark) -> list[str | None]:
+    """A number in a file is the level of the number that it reads as. None is missing."""
+    blanks = raw.origin.blanks
+    names = [None if value is None or value != value else label(value) for value in values]
+    if name in raw.origin.numeric:
+        spelt = text.spell_numbers(pa.array(values, pa.string()), mark, blanks)
+        for k, number in enumerate(spelt.numbers.to_pylist()):
+            if values[k].strip().lower() in ("true", "false"):
+                names[k] = values[k].strip().capitalize()
+            elif number is not None and names[k] not in blanks:
+                # What could be two numbers keeps its spelling, and so joins neither.
+                names[k] = values[k].strip() if k in spelt.doubtful else number_name(number)
+    return [
+        None if level is None or level in blanks else _RAISED.sub(".", level) for level in names
+    ]
+
+
+def check_levels(name: str, count: int) -> None:
+    """Refuse a category with more than the limit of levels."""
+    if count > limits.LEVELS:
+        raise WorkbenchError(
+            f"`{name}` has {count:,} levels or more, over the limit of {limits.LEVELS:,}. If it is "
+            "an identifier, leave it out; if it holds dates or amounts, convert it to numbers."
+        )
+
+
+def dates_refusal(name: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"`{name}` holds dates or times, and a weight needs a unit. Convert it to a number, such "
+        "as the days since the first: `(column - column.min()) / pd.Timedelta(days=1)`."
+    )
+
+
+def _from_text(name: str, cells: Any, raw: RawColumns, mark: Mark) -> Array:
+    values, stray, doubtful = text.read_numbers(cells, mark, raw.origin.blanks)
+    if len(stray):
+        row = raw.start + stray[:1]
+        cell = cells[stray[0]].as_py().strip()
+        if DATE.match(cell) and 2 * len(stray) > len(cells):
+            raise dates_refusal(name)
+        others = f" So do {len(stray) - 1:,} more cells." if len(stray) > 1 else ""
+        advice = f"if the column holds categories, write `C({name})` in a formula."
+        if text.mostly_numbers(pa.array([cell])):
+            advice = (
+                f"its decimal mark is taken to be `{mark.sign}`, which the `decimal` option sets."
+            )
+        raise WorkbenchError(
+            f"`{name}` holds `{cell[:60]}` at {raw.origin.where(row)}, where a number is needed."
+            f"{others} Correct or empty such cells; {advice}{raw.origin.how_to_skip(row[0])}"
+        )
+    if len(doubtful):
+        raise WorkbenchError(
+            f"`{name}` holds `{cells[doubtful[0]]}` at "
+            f"{raw.origin.where(raw.start + doubtful[:1])}, and that mark could set off "
+            'decimals or thousands. Set the `decimal` option to "." or ",", as in '
+            '`File(path, decimal=",")`, or convert the column to numbers.'
+        )
+    return np.asarray(values)
+
+
+def _text(cells: Any) -> Any:
+    if pa.types.is_dictionary(cells.type):
+        cells = pc.cast(cells, pa.dictionary(pa.int64(), pa.string()))
+    return pc.cast(cells, pa.string())

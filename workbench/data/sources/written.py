@@ -1,0 +1,85 @@
+"""A text file or a sheet: a table that people may have written, or changed by hand."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench.arrays import Array
+from workbench.data import text
+from workbench.data.options import File
+from workbench.data.source import Origin, RawColumns, find_column
+from workbench.errors import listing
+
+_MARKS = {".": "decimal points", ",": "decimal commas"}
+
+
+class Batch(NamedTuple):
+    """Some rows: the wanted columns as text, each row's line, and a row's whole text."""
+
+    columns: list[Any]
+    lines: Array
+    text_of: Callable[[int], str]
+
+
+@dataclass
+class Account:
+    """The lines under a header, and those of them that start no row."""
+
+    lines: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    continued: int = 0  # from a quoted cell above
+
+
+@dataclass
+class Written(ABC):
+    """Its numbers are read under one notation from top to bottom."""
+
+    path: Path
+    options: File
+    columns: tuple[str, ...]
+    header_line: int  # 0 if there is none
+    layout: str  # such as "utf-8 text, separated by commas"
+    usual_decimal: str = "."
+    index: Sequence[str] = ()
+    # From the last pass.
+    account: Account = field(default_factory=Account)
+    marks: str = ""
+
+    @abstractmethod
+    def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
+        """The columns at `positions`."""
+
+    @property
+    def form(self) -> str:
+        return f"{self.layout}, with {self.marks}" if self.marks else self.layout
+
+    def count(self) -> int:
+        return self.account.lines - self.account.skipped.total() - self.account.continued
+
+    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
+        named = [name for name in self.columns if name]
+        found = [find_column(name, named, str(self.path), any_case=True) for name in names]
+        origin = None
+        account = Account()
+        for batch in self.batches([self.columns.index(name) for name in found], account):
+            if size := len(batch.lines):
+                columns = dict(zip(names, batch.columns, strict=True))
+                origin = replace(origin or self._origin(columns), lines=batch.lines)
+                yield RawColumns(
+                    columns, size, origin, text_of=batch.text_of if self.options.totals else None
+                )
+                origin = replace(origin, start=origin.start + size)
+        self.account = account
+
+    def _origin(self, columns: dict[str, Any]) -> Origin:
+        """What the first rows show holds for the whole file."""
+        decimal, stated = self.options.decimal, self.options.blanks
+        notation = text.Notation(decimal, self.usual_decimal, text.shown_marks(columns))
+        numeric = frozenset(name for name, cells in columns.items() if text.mostly_numbers(cells))
+        marks = (notation.mark(name, numeric) for name in numeric)
+        self.marks = listing(sorted({_MARKS[m.sign] for m in marks if m.certain or m.sign == ","}))
+        blanks = text.BLANKS if stated is None else ("", *text.SHEET_ERRORS, *stated)
+        return Origin(str(self.path), blanks=blanks, notation=notation, numeric=numeric)

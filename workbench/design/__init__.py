@@ -1,0 +1,1 @@
+"""Checked columns, turned into blocks of (Φ, t)."""

@@ -1,0 +1,1 @@
+"""The encoder that a formula gives, and what it learns from the rows."""

@@ -1,0 +1,226 @@
+"""The map from checked rows to (Φ, t) that a formula gives.
+
+formulaic decides which factors each term multiplies and how categories are coded, so the terms
+are its own. The columns are multiplied here, which is many times quicker block by block.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from workbench import limits
+from workbench.arrays import Array
+from workbench.data.checked import CheckedColumns, Schema, in_range
+from workbench.data.passes import Passes, columns_of_words
+from workbench.data.source import Source
+from workbench.design.encoder import Encoder, Product, side_by_side
+from workbench.design.formula import factors, learning
+from workbench.design.formula.coding import (
+    Coding,
+    Part,
+    coding,
+    full_rank_groups,
+    interact,
+    options,
+)
+from workbench.design.formula.levels import places
+from workbench.errors import WorkbenchError, quoted
+from workbench.model.expression import OUTERMOST, Column, Expression, Transform
+from workbench.model.formula import ParsedFormula, parse_formula
+from workbench.spelling import INTERCEPT, unique
+
+
+@dataclass(frozen=True)
+class FormulaEncoder(Encoder):
+    formula: str
+    available: tuple[str, ...]  # what `.` stands for
+    default_target: str
+    words: tuple[str, ...]  # the columns that hold text
+    states: dict[str, dict[str, Any]]
+    levels: dict[str, tuple[str, ...]]
+    fields: dict[str, tuple[str, ...]]  # the columns of each factor that has several
+
+    @cached_property
+    def parsed(self) -> ParsedFormula:
+        return parse_formula(self.formula, self.available)
+
+    @cached_property
+    def response(self) -> Expression:
+        return _response(self.parsed, self.default_target)
+
+    @property
+    def target(self) -> str:  # type: ignore[override]
+        return self.response.text
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(dict.fromkeys(c for f in self.parsed.factors.values() for c in f.columns()))
+
+    @cached_property
+    def schema(self) -> Schema:
+        return _schema([*self.parsed.factors.values(), self.response], self.words)
+
+    @cached_property
+    def terms(self) -> tuple[str, ...]:  # type: ignore[override]
+        counts = (math.prod(map(self._width, group)) for group in self._groups)
+        limits.check_terms(sum(counts), "With these levels, the formula")
+        return unique(
+            ":".join(reversed(names)) or INTERCEPT
+            for group in self._groups
+            for names in product(*map(self._names, reversed(group)))
+        )
+
+    def Phi(self, checked: CheckedColumns) -> Array:
+        parts = {part for group in self._groups for part in group}
+        values = {part: self._values(part, checked) for part in sorted(parts)}
+        with np.errstate(all="ignore"):
+            groups = [
+                reduce(interact, map(values.__getitem__, g)) if g else 1.0 for g in self._groups
+            ]
+        Phi = side_by_side(groups, len(checked))
+        if any(len(group) > 1 for group in self._groups) and not in_range(Phi):
+            for term, column in zip(self.terms, Phi.T, strict=True):
+                checked.check(term, column, list(self.inputs))
+        return Phi
+
+    def t(self, checked: CheckedColumns) -> Array:
+        return np.asarray(factors.evaluate(self.response.root, self.response, checked, self.states))
+
+    def products(self, checked: CheckedColumns) -> Iterator[Product]:
+        start = 0
+        for group in self._groups:
+            used = [self.parsed.factors[part.factor] for part in group]
+            root = used[0].root if len(used) == 1 else None
+            if isinstance(root, Transform) and root.options.get("raw"):
+                x = factors.evaluate(root.arg, used[0], checked, self.states)
+                yield from ((start + k, (x,) * (k + 1)) for k in range(self._width(group[0])))
+            elif not any(f.text in self.levels or f.text in self.fields for f in used):
+                arrays = (factors.multiplicands(f.root, f, checked, self.states) for f in used)
+                yield start, tuple(array for some in arrays for array in some)
+            start += math.prod(map(self._width, group))
+
+    @cached_property
+    def _groups(self) -> list[tuple[Part, ...]]:
+        """The products of factors that make up Φ, in order. The intercept is the empty product."""
+        spanning = {
+            name
+            for name, factor in self.parsed.factors.items()
+            if name in self.levels or options(factor).get("include_intercept")
+        }
+        if not spanning:
+            return [tuple(Part(name, False) for name in term) for term in self.parsed.terms]
+        if any(len(spanning & set(t)) > limits.CATEGORIES_IN_A_TERM for t in self.parsed.terms):
+            raise WorkbenchError(
+                f"A term joins more than the limit of {limits.CATEGORIES_IN_A_TERM} categories. "
+                "Combine them into one column."
+            )
+        return full_rank_groups(self.parsed, spanning)
+
+    def _width(self, part: Part) -> int:
+        columns = self.levels.get(part.factor) or self.fields.get(part.factor, (part.factor,))
+        return len(part.kept(columns))
+
+    def _names(self, part: Part) -> list[str]:
+        if part.factor in self.levels:
+            return self._codings[part].names
+        if part.factor in self.fields:
+            return [f"{part.factor}[{name}]" for name in part.kept(self.fields[part.factor])]
+        return [part.factor]
+
+    @cached_property
+    def _codings(self) -> dict[Part, Coding]:
+        return {
+            part: coding(self.parsed.factors[part.factor], self.levels[part.factor], part.reduced)
+            for part in {part for group in self._groups for part in group}
+            if part.factor in self.levels
+        }
+
+    def _values(self, part: Part, checked: CheckedColumns) -> Array:
+        factor = self.parsed.factors[part.factor]
+        if part.factor in self.levels:
+            return self._codings[part].rows.take(self._codes(factor, checked), axis=0)
+        values = factors.evaluate(factor.root, factor, checked, self.states)
+        several = part.kept(list(values.values())) if isinstance(values, dict) else None
+        return values[:, None] if several is None else np.array(several).T
+
+    def _codes(self, factor: Expression, checked: CheckedColumns) -> Array:
+        labels = factors.categories(factor, checked, self.states)
+        known = self.levels[factor.text]
+        codes: Array = np.array(places(labels.levels, known))[labels.codes]
+        if (unknown := np.flatnonzero(codes < 0)).size:
+            raise WorkbenchError(
+                f"`{factor.text}` is `{labels.levels[labels.codes[unknown[0]]]}` at "
+                f"{checked.origin.where(checked.rows[unknown[:1]])}, a level that has no weight. "
+                f"Use one of the known levels: {quoted(known, most=12)}."
+            )
+        return codes
+
+
+def learn_formula(
+    text: str, target: str | None, source: Source, drop: bool
+) -> tuple[FormulaEncoder, Passes]:
+    """A formula, with what it learns from the rows. Without a `target`, only Φ can be made."""
+    bare = parse_formula(text, ())
+    response = _response(bare, target or "t")
+    named = [*bare.mentioned, *response.columns()]
+    spelling = {source.find(n): n for n in named if target or n not in response.columns()}
+    spelt = (spelling.get(column, column) for column in source.columns)
+    available = tuple(name for name in spelt if name not in response.columns())
+    parsed = parse_formula(text, available)
+    limits.check_terms(len(parsed.terms), "The formula")
+    expressions = [*parsed.factors.values(), *([response] if target else [])]
+    if response.text in parsed.factors:
+        raise WorkbenchError(
+            f"`{response.text}` is on both sides of the formula. Remove it on the right."
+        )
+
+    names = list(dict.fromkeys(name for factor in expressions for name in factor.columns()))
+    words = tuple(columns_of_words(source, names))
+    rows = Passes(source, _schema(expressions, words, bool(target)), drop)
+    states = learning.learn_transforms(expressions, rows)
+    categorical = [f for f in parsed.factors.values() if factors.is_categorical(f, words)]
+    levels = learning.learn_levels(categorical, rows, states)
+    fields = {
+        name: tuple(factors.evaluate(factor.root, factor, rows.first()[:1], states))
+        for name, factor in parsed.factors.items()
+        if name not in levels and _makes_several(factor)
+    }
+    return FormulaEncoder(text, available, target or "t", words, states, levels, fields), rows
+
+
+def named_columns(text: str, target: str) -> tuple[list[str], list[str]]:
+    """The columns that the formula names: for the target, and for the terms."""
+    parsed = parse_formula(text, ())
+    inputs = [name for factor in parsed.factors.values() for name in factor.columns()]
+    return _response(parsed, target).columns(), list(dict.fromkeys(inputs))
+
+
+def _response(parsed: ParsedFormula, target: str) -> Expression:
+    response = parsed.target or Expression(target, Column(target))
+    if _makes_several(response):
+        raise WorkbenchError(f"The target must be one numeric column, not `{response.text}`.")
+    return response
+
+
+def _makes_several(factor: Expression) -> bool:
+    return isinstance(factor.root, Transform) and factor.root.name in OUTERMOST
+
+
+def _schema(
+    expressions: list[Expression], words: tuple[str, ...], ends_in_target: bool = True
+) -> Schema:
+    numbers = []
+    labels = []
+    for number, factor in enumerate(expressions, start=1):
+        node = factor.root.arg if isinstance(factor.root, Transform) else factor.root
+        is_target = ends_in_target and number == len(expressions)
+        if factors.is_categorical(factor, words) and isinstance(node, Column) and not is_target:
+            labels.append(node.name)
+        else:
+            numbers += factor.columns()
+    return Schema(tuple(dict.fromkeys(numbers)), tuple(dict.fromkeys(labels)))

@@ -1,0 +1,106 @@
+"""The order of a category's levels, and the signs that a column of text is no category."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from workbench.data import convert
+from workbench.data.text import BLANK_NUMBERS, SHEET_ERRORS
+from workbench.errors import WorkbenchError, quoted
+from workbench.model.expression import Column, Expression
+from workbench.spelling import number_name
+
+# A number with a currency or a per cent sign, or in brackets as accountants write it.
+_AMOUNT = re.compile(
+    r"[-+(<>~]?\s*([A-Z]{0,2}\$|[A-Z]{3} |Rs\.?|kr\.?)?\s*-?\d[\d.,' ]*(\s*[%$°)]\w?)?"
+    r"|-?\d+[.,]\d+\s*\S{1,5}"
+)
+_MEASURED = re.compile(r"-?\d[\d.,]*(?P<space>\s*)(?P<unit>(?!(st|nd|rd|th)\b)[^\W\d][\w/. ]*)")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
+
+
+def in_order(levels: Iterable[str]) -> list[str]:
+    """By value if they are all numbers, and otherwise as text."""
+    as_text = sorted(levels)
+    values = [_value(level) for level in as_text]
+    if None in values:
+        return as_text
+    return sorted(as_text, key=lambda level: _value(level) or 0.0)
+
+
+def places(levels: Sequence[str], known: Sequence[str]) -> list[int]:
+    """Where each level is among the known ones, or −1. A number may be spelt another way."""
+    exact = {level: k for k, level in enumerate(known)}
+    if exact.keys() >= set(levels):
+        return [exact[level] for level in levels]
+    keys = Counter(map(_key, known))
+    alike = {_key(level): k for level, k in exact.items() if keys[_key(level)] == 1}
+    return [exact.get(level, alike.get(_key(level), -1)) for level in levels]
+
+
+def check_levels_meant(factor: Expression, levels: list[str]) -> None:
+    """Bare text becomes categories only where nothing suggests a slip. `C(...)` insists."""
+    name = factor.columns()[0]
+    is_bare = isinstance(factor.root, Column)
+    # Among numbers, "none" is more often a dose than a gap.
+    marks = [
+        level for level in levels if level.lower() in BLANK_NUMBERS and level.lower() != "none"
+    ]
+    others = [level for level in levels if level not in marks]
+    if None in map(_value, others):
+        marks = [level for level in marks if is_bare and level in (".", "?", *SHEET_ERRORS)]
+    if marks:
+        raise WorkbenchError(
+            f"`{name}` holds {quoted(marks)}, which often stands for a missing value. If it does, "
+            f"empty those cells, or name it in a file's `blanks` option. If it is a category, "
+            f"list all the levels: `C({name}, levels={levels[:6]})`."
+        )
+    if is_bare:
+        _check_bare(name, levels)
+
+
+def _check_bare(name: str, levels: list[str]) -> None:
+    insist = f"If they really are categories, write `C({name})`."
+    if 2 * sum(bool(convert.DATE.match(level)) for level in levels) > len(levels):
+        raise convert.dates_refusal(name)
+    amounts = _amounts(levels)
+    if 2 * len(amounts) > len(levels):
+        raise WorkbenchError(
+            f"`{name}` holds numbers mixed with text, such as {quoted(amounts[:2])}. "
+            f"Remove the units, signs or words. {insist}"
+        )
+    spellings: dict[str, str] = {}
+    for level in levels:
+        if (other := spellings.setdefault(level.casefold(), level)) != level:
+            raise WorkbenchError(
+                f"`{name}` holds both `{other}` and `{level}`. Spell them alike. {insist}"
+            )
+
+
+def _amounts(levels: list[str]) -> list[str]:
+    """The levels that are a number with a unit. `1a` beside `1b` is none, nor is `2nd`."""
+    measured = {level: found for level in levels if (found := _MEASURED.fullmatch(level))}
+    units = [found["space"] + found["unit"] for found in measured.values()]
+    has_units = len(set(units)) == 1 or any(re.search(r"\s|[a-zµ].|.[a-z]", unit) for unit in units)
+
+    def is_amount(level: str) -> bool:
+        in_dollars = "".join("$" if unicodedata.category(c) == "Sc" else c for c in level)
+        return (has_units and level in measured) or bool(_AMOUNT.fullmatch(in_dollars))
+
+    return list(filter(is_amount, levels))
+
+
+def _value(level: str) -> float | None:
+    plain = level.replace(",", "" if _THOUSANDS.fullmatch(level) else ".")
+    try:
+        return float(plain)
+    except ValueError:
+        return None
+
+
+def _key(level: str) -> str:
+    if level.lower() in ("true", "false"):
+        return level.lower()
+    pointed = level.replace(",", ".")
+    return level if _THOUSANDS.fullmatch(level) or _value(level) is None else number_name(pointed)

@@ -1,0 +1,78 @@
+"""A model's parameters as one named list, and draws of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from workbench.arrays import Array
+from workbench.errors import WorkbenchError, nearest
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Parameters that ArviZ holds in one array. `coords` has the labels along each dimension."""
+
+    name: str
+    coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    # Whether it varies at all, or is known.
+    is_free: bool = True
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.coords.values()))
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Every scalar of every variable, in order, under the name that tables and messages use."""
+
+    variables: tuple[Variable, ...]
+    names: tuple[str, ...]
+
+    @cached_property
+    def places(self) -> dict[str, slice]:
+        """Where each variable's scalars are in the list."""
+        ends = np.cumsum([0, *(prod(variable.shape) for variable in self.variables)]).tolist()
+        return {v.name: slice(*ends[k : k + 2]) for k, v in enumerate(self.variables)}
+
+    @cached_property
+    def free(self) -> Array:
+        return np.repeat(
+            [v.is_free for v in self.variables], [prod(v.shape) for v in self.variables]
+        )
+
+    def index(self, name: str) -> int:
+        if name not in self.names:
+            raise WorkbenchError(
+                f"There is no parameter `{name}`. {nearest(str(name), self.names)}"
+            )
+        return self.names.index(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Values as parameter × chain × draw, and the sampler's statistics as chain × draw."""
+
+    parameters: Parameters
+    values: Array
+    stats: Mapping[str, Array]
+    # How coarsely each parameter was rounded, if at all.
+    steps: Array | float = 0.0
+
+    def __getitem__(self, variable: str) -> Array:
+        """One variable, as chain × draw × its own shape."""
+        (shape,) = (v.shape for v in self.parameters.variables if v.name == variable)
+        scalars = np.moveaxis(self.values[self.parameters.places[variable]], 0, -1)
+        return scalars.reshape(*self.values.shape[1:], *shape)
+
+
+def regression_draws(
+    parameters: Parameters, w: Array, beta: Array, stats: Mapping[str, Array]
+) -> Draws:
+    """From w as chain × draw × term, and β as chain × draw."""
+    with np.errstate(all="ignore"):
+        return Draws(parameters, np.concatenate([np.moveaxis(w, 2, 0), [beta, beta**-0.5]]), stats)

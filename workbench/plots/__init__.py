@@ -1,0 +1,43 @@
+"""Figures. Each function returns a matplotlib Figure, never shows it, and leaves rcParams alone.
+
+Those with one panel take an `ax` to draw on. Those that need no draws take either a `Comparison`,
+or a `Spec` and its data.
+"""
+
+from workbench.plots.chains import rank, trace
+from workbench.plots.checks import predictive_check, residuals
+from workbench.plots.curves import (
+    basis_functions,
+    fit,
+    gaussian_conditional,
+    posterior_curves,
+    residual_bars,
+)
+from workbench.plots.densities import marginal, marginals, noise_posterior, prior_shift
+from workbench.plots.page import overview
+from workbench.plots.studies import estimates, intervals, sweep
+from workbench.plots.surfaces import contours, error_surface, pair, pairs
+
+__all__ = [
+    "basis_functions",
+    "contours",
+    "error_surface",
+    "estimates",
+    "fit",
+    "gaussian_conditional",
+    "intervals",
+    "marginal",
+    "marginals",
+    "noise_posterior",
+    "overview",
+    "pair",
+    "pairs",
+    "posterior_curves",
+    "predictive_check",
+    "prior_shift",
+    "rank",
+    "residual_bars",
+    "residuals",
+    "sweep",
+    "trace",
+]

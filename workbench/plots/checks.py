@@ -1,0 +1,45 @@
+"""Plots that ask whether the model suits the data, which the verdict does not."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from workbench.plots import canvas
+from workbench.plots.canvas import DATA, DRAWS, GUIDE, finish, panel
+from workbench.plots.scene import Subject, scene_of
+
+
+def residuals(subject: Subject, data: Any = None) -> Figure:
+    """Residuals against the fit, which should show no pattern, and against normal quantiles."""
+    scene = scene_of(subject, data)
+    y = scene.rows.Phi @ (scene.exact.centre if scene.regression.spec.w_prior else scene.mle.fit.w)
+    r = scene.rows.t - y
+    figure, (left, right) = canvas.panels(2, size=(4.8, 3.2))
+    left.axhline(0, **GUIDE, label="zero")
+    left.plot(y, r, **scene.data_style())
+    finish(left, f"predicted {scene.target}", "residual", "Look for a curve or a funnel")
+    z = ndtri((np.arange(len(r)) + 0.5) / len(r))
+    right.plot(z, r.mean() + r.std() * z, **GUIDE, label="Gaussian noise")
+    right.plot(z, np.sort(r), **scene.data_style())
+    finish(right, "normal quantile", "residual", "Look for bent ends")
+    return figure
+
+
+def predictive_check(
+    subject: Subject, data: Any = None, *, seed: int = 0, ax: Axes | None = None
+) -> Figure:
+    """The distribution of the targets, against 40 data sets drawn from the posterior predictive."""
+    scene = scene_of(subject, data)
+    ax = panel(ax)
+    w, beta, kind = scene.draws(40, seed)
+    t = scene.rows.t
+    noise = np.random.default_rng([seed, 1]).standard_normal((len(t), len(beta))) / np.sqrt(beta)
+    share = np.arange(1, len(t) + 1) / len(t)
+    replicas = ax.step(np.sort(scene.rows.Phi @ w.T + noise, axis=0), share, where="post", **DRAWS)
+    for k, line in enumerate(replicas):
+        line.set(linewidth=0.8, label=canvas.once(k, f"simulated from {kind}"))
+    ax.step(np.sort(t), share, where="post", color=DATA["color"], label=scene.data_style()["label"])
+    return finish(ax, scene.target, "share of rows at or below", "Posterior predictive check")

@@ -1,0 +1,110 @@
+"""What a plot draws from: a finished comparison, or a spec and its data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench.analytic.mle import MLE
+from workbench.analytic.posterior import ExactPosterior
+from workbench.analytic.regression import Regression
+from workbench.analytic.solve import regress
+from workbench.arrays import Array
+from workbench.design.binding import bind
+from workbench.design.preview import Preview, preview
+from workbench.errors import WorkbenchError, nearest, quoted
+from workbench.linalg.least_squares import LeastSquares
+from workbench.model.spec import Spec
+from workbench.plots.canvas import DATA, Style, literal
+
+if TYPE_CHECKING:
+    from workbench.comparison.results import Comparison
+
+type Subject = Comparison | Spec | Scene
+
+
+@dataclass(frozen=True)
+class Scene:
+    regression: Regression
+    rows: Preview
+    result: "Comparison | None" = None
+
+    @cached_property
+    def exact(self) -> ExactPosterior:
+        return ExactPosterior.of(self.regression) if self.result is None else self.result.exact
+
+    @property
+    def fit(self) -> LeastSquares:
+        return self.regression.fit
+
+    @property
+    def mle(self) -> MLE:
+        return MLE(self.regression).unique()
+
+    @property
+    def target(self) -> str:
+        return literal(self.regression.encoder.target)
+
+    def input(self) -> str:
+        """The label of the one input, for plots that need a curve."""
+        if not self.rows.has_curve:
+            raise WorkbenchError(
+                "This plot needs a model of one numeric input, and this one has "
+                f"{quoted(self.regression.encoder.inputs) or 'none'}. Try `plots.fit`."
+            )
+        return literal(self.regression.encoder.inputs[0])
+
+    def data_style(self) -> Style:
+        """How to draw the rows, with a label that says so where they are a sample."""
+        shown = len(self.rows.t)
+        n = self.fit.n
+        label = "data" if shown == n else f"data: {shown:,} random rows of {n:,}"
+        crowded = {"markersize": 2.5, "alpha": 0.5, "markeredgewidth": 0} if shown > 150 else {}
+        return DATA | crowded | {"label": label}
+
+    def draws(self, count: int, seed: int) -> tuple[Array, Array, str]:
+        """w and β from the comparison's chains if there are any, or else exact; and which."""
+        if self.result is None:
+            return *self.exact.draw(count, seed), "exact draws"
+        w, beta = self.result.draws["w"], self.result.draws["beta"]
+        chosen = np.random.default_rng(seed).permutation(beta.size)[:count]
+        return w.reshape(beta.size, -1)[chosen], beta.ravel()[chosen], "draws"
+
+
+def scene_of(subject: Subject, data: Any = None) -> Scene:
+    if isinstance(subject, Scene):
+        return subject
+    if isinstance(subject, Spec):
+        design = bind(subject, data)
+        return Scene(regress(design), preview(design))
+    if not hasattr(subject, "preview"):
+        raise WorkbenchError("Give this plot the result of `compare`, or a `Spec` and its data.")
+    return Scene(subject.exact.regression, subject.preview, subject)
+
+
+def positions(names: Sequence[str], among: Sequence[str]) -> list[int]:
+    """Where each name is, or a refusal."""
+    names = [names] if isinstance(names, str) else names
+    for name in names:
+        if name not in among:
+            raise WorkbenchError(f"There is no `{name}` to plot. {nearest(str(name), among)}")
+    return [among.index(name) for name in names]
+
+
+def chosen(result: "Comparison", names: Sequence[str] | None, most: int) -> tuple[list[str], str]:
+    """The parameters to show, and a caption where that leaves some out."""
+    parameters = result.exact.parameters
+    if names:
+        return [parameters.names[j] for j in positions(names, parameters.names)], ""
+    m = len(result.exact.regression.terms)
+    noise = [name for name in parameters.names[m:] if parameters.free[m]]
+    shown = min(m, most - len(noise))
+    caption = f"the first {shown} of {m} weights" if shown < m else ""
+    return [*parameters.names[:shown], *noise], caption
+
+
+def symbol(name: str) -> str:
+    """A parameter's label."""
+    return {"beta": "β", "sigma": "σ"}.get(name) or literal(name)

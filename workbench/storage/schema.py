@@ -1,0 +1,85 @@
+"""What a saved file holds. The names here belong to the format, whatever the code calls things.
+
+    attributes    workbench_format; workbench_sha256, of the record and of every array
+    posterior     the draws, as ArviZ holds them
+    sample_stats  the sampler's statistics
+    workbench     the `ARRAYS` below, and the attribute `record`, in JSON:
+        model     spec (`STATED`), encoder (`LEARNT`), n, dropped, reading (its text; lines skipped)
+        fit       `FIT`
+        map       w and beta, or null
+        checks    `CHECK`, for each
+        columns (of the table), sampler, seed, versions
+
+Format 1 has no `reading` and no `ByTerm`, and has nutpie's names in `sample_stats`.
+Each table below maps a name in the file to the attribute, and the argument, that it stands for.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from workbench import basis, priors
+from workbench.basis.base import Joined
+from workbench.model.spec import Spec
+
+type Names = Mapping[str, str]
+
+FORMAT = 2
+
+
+def _alike(names: str) -> Names:
+    return {name: name for name in names.split()}
+
+
+# What a user states, under its "class" in the file. Nothing else is ever built from a file.
+STATED: dict[str, tuple[type, Names]] = {
+    "Spec": (Spec, _alike("model target w_prior noise_prior missing")),
+    "Linear": (basis.Linear, _alike("intercept")),
+    "Polynomial": (basis.Polynomial, _alike("intercept degree")),
+    "Gaussian": (basis.Gaussian, _alike("intercept centres width")),
+    "Sigmoid": (basis.Sigmoid, _alike("intercept centres width")),
+    "Fourier": (basis.Fourier, _alike("intercept harmonics period")),
+    "Custom": (basis.Custom, _alike("intercept functions")),  # their names alone
+    "Joined": (Joined, _alike("intercept bases")),
+    "Normal": (priors.Normal, _alike("mean sd")),
+    "ByTerm": (priors.ByTerm, _alike("names values")),
+    "Flat": (priors.Flat, _alike("on")),
+    "Known": (priors.Known, _alike("beta")),
+    "Gamma": (priors.Gamma, _alike("shape rate")),
+    "HalfNormal": (priors.HalfNormal, _alike("sd")),
+    "HalfCauchy": (priors.HalfCauchy, _alike("scale")),
+    "HalfStudentT": (priors.HalfStudentT, _alike("nu scale")),
+    "Exponential": (priors.Exponential, _alike("rate")),
+}
+LEARNT = {
+    "formula": _alike("formula available default_target words states levels fields"),
+    "basis": _alike("inputs target terms"),
+}
+FIT = _alike("rss n rank t_norm")
+CHECK = _alike("name outcome reason")
+# Beside `table`: the least-squares factors, and the rows that the plots show.
+ARRAYS = {
+    "fit": {"w_ml": "w", **_alike("R z B")},
+    "preview": {f"preview_{name}": name for name in ("Phi", "t", "x", "grid", "grid_Phi")},
+}
+
+
+def stored(thing: object, names: Names) -> dict[str, Any]:
+    """An object's attributes, under the file's names."""
+    return {key: getattr(thing, attribute) for key, attribute in names.items()}
+
+
+def arguments(record: Mapping[str, Any], names: Names) -> dict[str, Any]:
+    """The reverse of `stored`."""
+    return {argument: record[key] for key, argument in names.items()}
+
+
+def digest(tree: xr.DataTree) -> str:
+    found = hashlib.sha256(tree["workbench"].attrs["record"].encode())
+    for group in ("posterior", "sample_stats", "workbench"):
+        for name in sorted(map(str, tree[group].data_vars)):
+            found.update(np.ascontiguousarray(tree[group][name], dtype="<f8").tobytes())
+    return found.hexdigest()
