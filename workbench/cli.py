@@ -8,7 +8,7 @@ import math
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -145,7 +145,11 @@ def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
         "seed": result.seed,
     }
     _show(_json(facts) if args.json else result)
-    writers = (result.save, result.to_html, partial(_write_plot, result))
+    writers: tuple[Callable[[str], None], ...] = (
+        result.save,
+        result.to_html,
+        partial(_write_plot, result),
+    )
     for path, write in zip((args.save, args.report, args.plot), writers, strict=True):
         if path:
             write(path)

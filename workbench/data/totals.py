@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class _Others(NamedTuple):
 
     def plus(self, rows: Array) -> "_Others":
         present = np.isfinite(rows)
-        filled = np.where(present, rows, 0.0)
+        filled = rows if present.all() else np.where(present, rows, 0.0)
         return _Others(
             self.total + filled.sum(axis=0),
             np.maximum(self.largest, np.abs(filled).max(axis=0, initial=0)),
@@ -47,7 +48,7 @@ _NONE = _Others(*np.zeros((4, 1)))
 
 class _Suspect(NamedTuple):
     values: Array
-    text: str
+    text: Callable[[], str]
     origin: Origin
     row: int
 
@@ -67,7 +68,9 @@ class Totals:
         values = checked.matrix(tuple(checked.numbers))
 
         def suspect(k: int) -> _Suspect:
-            return _Suspect(values[k].copy(), text_of(k), checked.origin, int(checked.rows[k]))
+            return _Suspect(
+                values[k].copy(), partial(text_of, k), checked.origin, int(checked.rows[k])
+            )
 
         start = 0 if checked.origin.start else 1
         if start:
@@ -106,7 +109,7 @@ def _standing_out(values: Array, above: _Others) -> list[int]:
 
 def _judge(suspect: _Suspect, others: _Others) -> None:
     row = suspect.values
-    label = _LABEL.search(suspect.text)
+    label = _LABEL.search(suspect.text())
     if not np.isfinite(row).all() or np.any(others.present < 2):
         return
     shown = [Decimal(f"{value:.12g}").normalize().as_tuple() for value in row]

@@ -94,13 +94,12 @@ class Delimited(Written):
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=keys, block_size=len(data) + 1, use_threads=False
-                ),
+                pyarrow.csv.ReadOptions(column_names=keys),
                 pyarrow.csv.ParseOptions(
                     delimiter=dialect.separator,
                     quote_char=dialect.quote or False,
                     ignore_empty_lines=False,
+                    newlines_in_values=bool(dialect.quote) and dialect.quote in block,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(wanted, pa.string()),
