@@ -86,9 +86,16 @@ def as_pandas(values: Any) -> Any:
     return values
 
 
+def plain(labels: Any) -> tuple[Any, ...]:
+    """As numbers or text, which a saved file can hold."""
+    values = (label.item() if isinstance(label, np.number) else label for label in labels)
+    return tuple(value if isinstance(value, int | float) else str(value) for value in values)
+
+
 def coordinate(array: Any, dim: Any) -> list[Any]:
     """The labels along a dimension of a DataArray, even if they are not its index."""
-    own = list(array[dim].values.tolist())
+    own = list(array.get_index(dim))
+    own = [label.item() if isinstance(label, np.number) else label for label in own]
     others = (
         c.values.tolist()
         for c in array.coords.values()

@@ -15,6 +15,13 @@ FORMULA_NESTING = 20
 FORMULA_PRODUCTS = 50_000
 # formulaic's search for a full-rank coding doubles with each category in one interaction.
 CATEGORIES_IN_A_TERM = 6
+# A user's model: the parameters that are Gaussian given the others, and the others.
+GAUSSIAN = 3_000
+INTEGRATED = 3
+# The nodes of its rule; their values that are kept; and the cost of their Cholesky factors.
+NODES = 400_000
+NODE_VALUES = 30_000_000
+NODE_WORK = 3e13
 DRAWS = 1_000_000
 CHAINS = 64
 # Chains × draws × parameters: 400 MB of draws, and a few times that while they are checked.

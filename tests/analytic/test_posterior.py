@@ -151,7 +151,8 @@ def test_with_two_modes_the_map_is_the_higher_and_the_verdict_never_disagrees():
             [*result.exact.mode.w, np.log(result.exact.mode.sigma)], fits[0].x, atol=1e-5
         )
         assert result.verdict["MAP"].passed
-        assert result.verdict or "two modes" in result.verdict["convergence"].reason
+        assert result.verdict.outcome != "disagree"
+        assert result.verdict or "two modes" in str(result.verdict)
 
 
 def test_ten_million_rows_match_mpmath():

@@ -1,7 +1,10 @@
 """Judging the user's own draws."""
 
+import re
+
 import arviz as az
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
@@ -85,7 +88,6 @@ def test_beta_and_sigma_that_contradict_each_other_disagree():
 
 UNCONVERGED = {
     "few draws": (W[:, :50], BETA[:, :50]),
-    "one chain": (W[:1], BETA[:1]),
     "one draw": (W[:, :1], BETA[:, :1]),
     "NaN": (np.where(np.arange(1000)[:, None] == 3, np.nan, W), BETA),
     "negative noise": (W, -BETA),
@@ -105,10 +107,12 @@ def test_unconverged_draws_are_inconclusive_and_can_be_shown(w, beta):
     assert "inconclusive" in result.plot().get_suptitle()
 
 
-def test_a_divergence_is_inconclusive():
+def test_a_divergence_that_does_no_harm_is_said_to_do_none():
     stats = {"diverging": BETA.max() == BETA}
     idata = az.from_dict({"posterior": {"w": W, "beta": BETA}, "sample_stats": stats})
-    assert "1 divergence" in wb.compare(CUBIC, DATA, idata=idata).verdict["convergence"].reason
+    found = wb.compare(CUBIC, DATA, idata=idata).verdict
+    assert found
+    assert "1 divergence did no harm" in found["posterior"].reason
 
 
 def test_diagnostics_are_arvizs(result):
@@ -217,3 +221,61 @@ def test_draws_that_were_rounded_in_float32_never_disagree():
     w, beta = flat_draws(Phi, T / 20)
     found = verdict(data=(DATA["x"], T / 20), w=w.astype("f4").round(2), beta=beta)
     assert found or "rounded" in str(found["posterior"].reason)
+
+
+EXACT = wb.exact_posterior(CUBIC, DATA)
+FLAT_W, FLAT_BETA = W.reshape(-1, 4), BETA.ravel()
+FORMS = {
+    "one chain": lambda: as_idata(w=W[:1], beta=BETA[:1]),
+    "a dict": lambda: {"w": W, "beta": BETA},
+    "a dict of one chain": lambda: {"w": FLAT_W, "sigma": FLAT_BETA**-0.5},
+    "log σ": lambda: {"w": W, "log_sigma": -np.log(BETA) / 2},
+    "a variance": lambda: {"w": W, "variance": 1 / BETA},
+    "exact draws": lambda: EXACT.draw(2000, seed=0),
+    "a table by term": lambda: pd.DataFrame(
+        np.c_[FLAT_BETA, FLAT_W[:, ::-1]], columns=["beta", "x^3", "x^2", "x", "Intercept"]
+    ),
+    "a table by place": lambda: pd.DataFrame(
+        np.c_[FLAT_W, FLAT_BETA], columns=["w[1]", "w[2]", "w[3]", "w[4]", "beta"]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_right_draws_agree_in_every_form(form):
+    assert wb.compare(CUBIC, DATA, idata=form()).verdict
+
+
+@pytest.mark.parametrize("name", ["few draws", "sticky", "one chain astray", "copied chains"])
+def test_an_error_that_dwarfs_the_monte_carlo_error_disagrees_however_poor_the_mixing(name):
+    w, beta = UNCONVERGED[name]
+    found = verdict(w=w + [500, 0, 0, 0] * SD, beta=beta)
+    assert found.outcome == "disagree"
+    size = float(
+        re.match("The draws of `Intercept` lie (.*) sd too high", found["posterior"].reason)[1]
+    )
+    assert size == pytest.approx(500, rel=0.05)
+
+
+def test_the_worst_is_named_first_and_under_the_users_names():
+    w = W + [0, 2.6, 0, 0] * SD
+    scalars = {name: w[..., j] for j, name in enumerate("abcd")}
+    reason = verdict({"w": list("abcd"), "sigma": "s"}, s=1.1 * BETA**-0.5, **scalars)[
+        "posterior"
+    ].reason
+    assert reason.startswith("The draws of `b` (our `x`) lie about 2.6 sd too high. Those of `s`")
+    assert "beta" not in reason
+
+
+def test_draws_from_other_data_say_so():
+    idata = az.from_dict({"posterior": {"w": W + SD, "beta": BETA}, "observed_data": {"y": 2 * T}})
+    reason = wb.compare(CUBIC, DATA, idata=idata).verdict["posterior"].reason
+    assert f"`y` is {2 * T[0]:.7g} at row 0, where the data have {T[0]:.7g}" in reason
+
+
+@pytest.mark.parametrize(("repeats", "outcome"), [(10, "agree"), (40, "inconclusive")])
+def test_agreement_needs_an_effective_sample_of_a_hundred(repeats, outcome):
+    w, beta = (values[:, ::repeats].repeat(repeats, axis=1) for values in (W, BETA))
+    result = wb.compare(CUBIC, DATA, idata={"w": w, "beta": beta})
+    assert result.verdict.outcome == outcome
+    assert ("(at least 100)" in str(result.verdict)) == (outcome == "inconclusive")

@@ -13,7 +13,8 @@ from scipy import stats
 import workbench as wb
 from benchmarks.peers import problem
 
-OF_A_RESULT = sorted(set(wb.plots.__all__) - {"marginal", "sweep", "estimates", "intervals"})
+OTHERS = {"marginal", "sweep", "estimates", "intervals", "funnel"}
+OF_A_RESULT = sorted(set(wb.plots.__all__) - OTHERS)
 AWKWARD = r"$\alpha_{$ <b> $x$ \n"
 
 

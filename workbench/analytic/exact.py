@@ -1,5 +1,6 @@
 """What every exact posterior offers: given a few parameters θ, the rest are Gaussian."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,12 +33,16 @@ class Scores:
 
     singles: list[int]
     z: Array
-    # The single parameters again, on a scale on which they are jointly normal with correlation ρ.
+    # The single parameters again, and any other quantities whose correlation ρ is known.
     joint: Array
     rho: Array
     # The steps to which the draws were rounded, in sds: of each, and along the worst direction.
     steps: Array
     joint_step: float
+    # Which of the single ones belong to θ, whose tails a sampler may fail to enter.
+    integrated: tuple[int, ...] = ()
+    # How many exact draws ρ, and the scores beyond the single ones, rest on.
+    reference: float = math.inf
 
 
 class Exact(Shown):

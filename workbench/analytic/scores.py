@@ -43,4 +43,5 @@ def with_noise(weights: Scores, noise: NoiseLaw, beta: Array, step: float) -> Sc
         rho=np.pad(weights.rho, (1, 0)),
         steps=np.append(step, weights.steps),
         joint_step=max(step, weights.joint_step),
+        integrated=(0,),
     )

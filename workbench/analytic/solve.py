@@ -1,11 +1,11 @@
-"""From a spec and its data to the MLE and the exact posterior."""
+"""From a spec and its data to what the rows say, and to the MLE."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from workbench import limits, progress, runtime
+from workbench import limits, progress
 from workbench.analytic import bishop
 from workbench.analytic.mle import MLE
 from workbench.analytic.regression import Regression
@@ -15,9 +15,6 @@ from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError
 from workbench.linalg import least_squares, sums
 from workbench.model.spec import Spec
-
-if TYPE_CHECKING:
-    from workbench.analytic.posterior import ExactPosterior
 
 # The literal formulas lose digits, so their exact fit leaves this many roundings.
 _LITERAL_ROUNDINGS = 1e3
@@ -58,21 +55,6 @@ def mle(spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "a
     if not fit.rss and rss <= (_LITERAL_ROUNDINGS * fit.rounding(w)) ** 2:
         rss = 0.0
     return MLE(replace(regression, fit=replace(fit, w=w, rss=rss)))
-
-
-def exact_posterior(spec: Spec, data: Any) -> "ExactPosterior":
-    """The posterior under the spec's priors, in closed form or by one-dimensional quadrature.
-
-    >>> import workbench as wb
-    >>> posterior = exact_posterior(wb.Spec("t ~ x"), ([0, 1, 2, 3], [1, 2, 4, 5]))
-    >>> round(posterior.mode.beta, 6), float(posterior.summary().loc["beta", "mean"].round(6))
-    (20.0, 20.0)
-    """
-    runtime.load("scipy.stats")  # which `mle` can do without
-    from workbench.analytic.posterior import ExactPosterior
-
-    with progress.stage("Finding the exact posterior"):
-        return ExactPosterior.of(regress(bind(spec, data)))
 
 
 def _normal_equations(design: Design) -> Array:

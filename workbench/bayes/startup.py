@@ -19,6 +19,14 @@ def load() -> None:
         native.compiled()
 
 
+def load_for_models() -> None:
+    """A user's own model needs nothing compiled."""
+    with progress.stage("Loading PyMC and ArviZ"):
+        load_pymc()
+        runtime.load("workbench.bayes.user_joint")
+        runtime.load("workbench.analytic.joint.posterior")
+
+
 def load_pymc() -> None:
     """PyTensor makes its cache's folder as it loads, and fails where it may not."""
     try:

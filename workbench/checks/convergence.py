@@ -1,8 +1,8 @@
 """ArviZ's diagnostics, and the convergence check."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -13,9 +13,19 @@ from workbench.checks.verdict import Check
 from workbench.errors import counted
 from workbench.model.parameters import Draws
 
-# The thresholds of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
-MOST_R_HAT = 1.01
-LEAST_ESS = 400
+
+class Bar(NamedTuple):
+    r_hat: float
+    ess: int
+
+
+# What Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021) ask for. Our own runs draw on to it.
+USUAL = Bar(1.01, 400)
+# The exact answer does the judging, so the chains need only give Monte Carlo errors to trust.
+LEAST = Bar(1.05, 100)
+# Divergences may hide a region that the chains avoid, which takes more draws to rule out.
+WITH_DIVERGENCES = Bar(1.02, 400)
+LEAST_DRAWS = 400
 # Chains that are further apart than this lack more than draws.
 HOPELESS_R_HAT = 1.2
 
@@ -31,12 +41,17 @@ class Diagnostics:
     divergences: int | None
     # Why the numbers above cannot be had or trusted.
     defect: str
+    size: int
+
+    def meets(self, bar: Bar) -> bool:
+        # Written so that NaN fails.
+        mixed = np.all(self.r_hat[self.judged] <= bar.r_hat) and self.least_ess >= bar.ess
+        return bool(mixed and self.size >= LEAST_DRAWS and not self.defect)
 
     @property
-    def converged(self) -> bool:
-        # Written so that NaN fails.
-        mixed = np.all(self.r_hat[self.judged] <= MOST_R_HAT) and self.least_ess >= LEAST_ESS
-        return bool(mixed and not self.divergences and not self.defect)
+    def bar(self) -> Bar:
+        """What these draws must meet to agree."""
+        return WITH_DIVERGENCES if self.divergences else LEAST
 
     @property
     def least_ess(self) -> float:
@@ -57,28 +72,41 @@ def diagnose(draws: Draws, first: int = 0) -> Diagnostics:
         for some in map(list, batched(judged, 8)):  # a few at a time stay in the cache
             r_hat[some], bulk[some], tail[some] = _rank_diagnostics(draws.values[some])
     divergences = None if diverging is None else int(diverging.sum())
-    return Diagnostics(r_hat, bulk, tail, judged, divergences, defect)
+    return Diagnostics(r_hat, bulk, tail, judged, divergences, defect, draws.values[0].size)
 
 
-def check_convergence(found: Diagnostics, names: Sequence[str], advice: str) -> Check:
-    """Draws that have not converged are inconclusive: they are never judged."""
-    r_hat = found.r_hat
+def check_convergence(found: Diagnostics, draws: Draws, advice: str) -> Check:
+    """Have the chains mixed well enough for "agree" to mean something?"""
+    r_hat, bar = found.r_hat, found.bar
     ess = np.minimum(found.ess_bulk, found.ess_tail)
     worst = found.judged[np.argmax(r_hat[found.judged])]
     least = found.judged[np.argmin(ess[found.judged])]
-    if found.converged:
-        divergences = "no divergences" if found.divergences == 0 else "divergences not recorded"
-        reason = f"R-hat ≤ {r_hat[worst]:.3f}, ESS ≥ {ess[least]:,.0f}, {divergences}."
+    divergences = (
+        counted(found.divergences, "divergence") if found.divergences else "no divergences"
+    )
+    if found.meets(bar):
+        seen = "divergences not recorded" if found.divergences is None else divergences
+        reason = f"R-hat ≤ {r_hat[worst]:.3f}, ESS ≥ {ess[least]:,.0f}, {seen}."
+        if not found.meets(USUAL):
+            reason += f" That is short of the usual {USUAL.r_hat} and {USUAL.ess}, but will do."
         return Check("convergence", "agree", reason)
     faults = [found.defect] if found.defect else []
-    if not found.defect and not r_hat[worst] <= MOST_R_HAT:
-        faults.append(f"R-hat of `{names[worst]}` is {r_hat[worst]:.3f} (at most {MOST_R_HAT})")
-    if not found.defect and not ess[least] >= LEAST_ESS:
-        faults.append(f"ESS of `{names[least]}` is {ess[least]:.0f} (at least {LEAST_ESS})")
+    if not found.defect and found.size < LEAST_DRAWS:
+        faults.append(f"there are {found.size} draws (at least {LEAST_DRAWS})")
+    if not found.defect and not r_hat[worst] <= bar.r_hat:
+        faults.append(f"R-hat of {draws.name(worst)} is {r_hat[worst]:.3f} (at most {bar.r_hat})")
+    if not found.defect and not ess[least] >= bar.ess:
+        faults.append(f"ESS of {draws.name(least)} is {ess[least]:.0f} (at least {bar.ess})")
     if found.divergences:
-        faults.append(counted(found.divergences, "divergence"))
+        faults.append(divergences)
     reason = f"The chains have not converged: {'; '.join(faults)}. {advice}"
     return Check("convergence", "inconclusive", reason.strip())
+
+
+def usual_advice(found: Diagnostics, draws: Draws, scale: Array) -> str:
+    if np.any((draws.steps > scale) & draws.parameters.free):
+        return "The draws are rounded to steps of over one posterior sd. Keep more digits."
+    return "Draw more." if found.may_improve and not found.divergences else ""
 
 
 def ess_of_mean(values: Array) -> Array:
@@ -90,7 +118,7 @@ def _defect(draws: Array) -> str:
     chains, length = draws.shape[1:]
     if not np.isfinite(draws).all():
         return "some draws are NaN or infinite, or the noise is not positive"
-    if chains < 2 or length < 8:
+    if length < 8:
         return f"too few draws to tell ({counted(chains, 'chain')} of {length})"
     if np.any(np.ptp(draws, axis=2) == 0):
         return "a chain is stuck at one value"

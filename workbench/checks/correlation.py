@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from workbench.arrays import Array
+from workbench.checks.chance import log_p_of
 from workbench.checks.convergence import ess_of_mean
 
 # Where 1 − ρ² is less than this, rounding would pass for a gap.
@@ -43,8 +43,12 @@ def worst_pair(z: Array, rho: Array, ess: Array, alarms: float) -> Pair | None:
     i, j = np.unravel_index(likeliest, gaps.shape)
 
     products = z[i] * z[j] - rho[i, j, None, None] * (z[i] ** 2 + z[j] ** 2) / 2
-    own_ess = np.fmin(ess_of_mean(products / spread[i, j, None, None]), pair_ess[i, j])
-    log_p = math.log(2) + special.log_ndtr(-np.sqrt(2 * own_ess * _rate(gaps[i, j])))
+    products /= spread[i, j, None, None]
+    # In a funnel the products vary more than under a normal.
+    own_ess = np.fmin(ess_of_mean(products), pair_ess[i, j]) / np.maximum(
+        products.var(axis=(1, 2)), 1
+    )
+    log_p = log_p_of(np.sqrt(2 * own_ess * _rate(gaps[i, j])), own_ess)
     k = int(np.argmin(log_p))
     if not log_p[k] <= math.log(alarms):
         return None

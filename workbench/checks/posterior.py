@@ -1,142 +1,187 @@
-"""The posterior check: are the draws uniform under the exact CDFs, singly and in pairs?"""
+"""The posterior check: are the draws uniform under the exact CDFs, singly and in pairs?
+
+The exact answer judges, and the chains' mixing sets how finely. Well-mixed draws face every test.
+Any draws face two that need little of their mixing: an error that dwarfs the Monte Carlo error, and
+a tail that they never enter.
+"""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from workbench.analytic.exact import Exact
+from workbench.analytic.exact import Exact, Scores
 from workbench.arrays import Array
-from workbench.checks.convergence import ess_of_mean
+from workbench.checks import tails
+from workbench.checks.chance import errors_for, log_p_of
+from workbench.checks.convergence import LEAST, Diagnostics, ess_of_mean
 from workbench.checks.correlation import Pair, worst_pair
+from workbench.checks.departures import worst_first
 from workbench.checks.verdict import Check
-from workbench.errors import listing
+from workbench.errors import counted, listing
 from workbench.model.parameters import Draws
 
 # The chance of a false alarm over all tests together, by Bonferroni's bound. It is well under the
 # promised 1 in 1,000, because the Monte Carlo errors are themselves estimates.
 FALSE_ALARMS = 3e-4
 # That goes mostly to the faults that are likeliest.
-_SHARES = {"centre": 0.35, "spread": 0.35, "shape": 0.075, "outlier": 0.075}
+_SHARES = {"centre": 0.3, "spread": 0.3, "shape": 0.05, "outlier": 0.05}
 _CORRELATION_SHARE = 0.15
-_LEVELS = np.array([0.05, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95])
+_TAIL_SHARE = 0.15
+_LEVELS = np.linspace(0.05, 0.95, 10)
 # What the first two Legendre statistics gain from a shift of one sd, and from a unit of log spread.
 _PER_SHIFT = math.sqrt(3 / math.pi)
 _PER_SPREAD = math.sqrt(15) / math.pi
-# An error counts as caught when nine runs in ten would catch it.
-_NINE_IN_TEN = 1.28
+# An error counts as caught when nine runs in ten would catch it. In a normal test that takes 1.28
+# errors more than the threshold; the rest allows for an ESS that is itself an estimate.
+_NINE_IN_TEN = 1.7
 # Rounding to this many sds adds 0.3% to a spread, which no run of usual length can see.
 _HARMLESS_STEP = 0.2
 # Beyond this, a normal score says only that a draw is far out.
 _FARTHEST_SCORE = 38.0
+# Half of a chain lies beyond this score once in 20,000 runs, even if the chain never moves.
+_FAR_OUT = 4.2
+# This many Monte Carlo errors dwarf one, even if it is estimated several times too small.
+_DWARFS = 10
 
 
-def check_posterior(draws: Draws, exact: Exact, tail_ess: float) -> Check:
-    """Test the draws with ArviZ's Monte Carlo errors."""
-    shape = draws.values.shape[1:]
+class _Tests(NamedTuple):
+    failed: Array  # as test × quantity
+    pair: Pair | None
+    resolution: str
+
+    @property
+    def any_failed(self) -> bool:
+        return bool(self.failed.any() or self.pair)
+
+
+def check_posterior(draws: Draws, exact: Exact, mixing: Diagnostics) -> Check:
+    """Test the draws, with ArviZ's Monte Carlo errors."""
+    if not np.isfinite(draws.values[mixing.judged]).all() or draws.values.shape[2] < 8:
+        return Check("posterior", "skipped", "Such draws cannot be judged.")
+    scores = _scores(draws, exact)
+    singles = scores.z[: len(scores.singles)]
+    ess = np.minimum(mixing.ess_bulk, mixing.ess_tail)
+    # A rounded parameter is excused, unless it is off by more than its rounding.
+    beyond_rounding = np.abs(np.median(singles, axis=(1, 2))) > scores.steps + 1
+    sharp = (scores.steps <= _HARMLESS_STEP) | beyond_rounding
+    gross = _gross(singles, ess[scores.singles]) & sharp
+    tail = None if mixing.defect else tails.least_visited(draws, scores, sharp)
+    unvisited = tail and tail.log_p <= math.log(FALSE_ALARMS * _TAIL_SHARE)
+    tests = _test(scores, mixing.least_ess) if mixing.meets(LEAST) else None
+
+    if gross.any() or unvisited or (tests and tests.any_failed):
+        failed = gross | (tests.failed[:, : len(sharp)].any(axis=0) & sharp) if tests else gross
+        if scores.joint_step > _HARMLESS_STEP and not failed.any() and not unvisited:
+            return Check("posterior", "inconclusive", _too_coarse(scores))
+        given = [j for j in mixing.judged if draws.parameters.names[j] in draws.called]
+        # One wild draw moves the sd, but says nothing about the others.
+        only_wild = tests and not gross.any() and not tests.failed[:-1].any() and failed.any()
+        said = ["" if only_wild else worst_first(draws, exact, given or scores.singles, ess)]
+        # A gross shift misses tails too. Otherwise, a missed tail is the cause and not the effect.
+        if tail and (unvisited or tail.is_notable) and not (gross.any() and said[0]):
+            said.insert(0 if mixing.divergences else 1, tail.text)
+        reason = " ".join(filter(None, said)) or _jointly(draws, scores, failed, tests)
+        return Check("posterior", "disagree", reason)
+    if tests is None or not mixing.meets(mixing.bar):
+        reason = "No error stands out, but the chains have not mixed enough to show a small one."
+        if tail and tail.is_notable:
+            reason += f" {tail.text} More draws would tell whether that is chance."
+        return Check("posterior", "skipped", reason)
+    reason = "The draws follow the exact posterior, singly and jointly."
+    if mixing.divergences:
+        divergences = counted(mixing.divergences, "divergence")
+        reason += f" The {divergences} did no harm that this run could see."
+    return Check("posterior", "agree", f"{reason} {tests.resolution}")
+
+
+def _too_coarse(scores: Scores) -> str:
+    return (
+        f"The draws are rounded to steps of {scores.joint_step:.2g} sd of the posterior's "
+        "narrowest direction, too coarse to judge. Keep more digits, or centre the target and "
+        "the inputs."
+    )
+
+
+def _scores(draws: Draws, exact: Exact) -> Scores:
+    """As quantity × chain × draw. A rounded draw is spread over the values it may stand for."""
     steps = np.broadcast_to(draws.steps, len(draws.values))
+    values = draws.values.reshape(len(steps), -1)
+    if steps.any():
+        values = values + steps[:, None] * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
     with np.errstate(all="ignore"):
-        scores = exact.scores(_smoothed(draws.values.reshape(len(steps), -1), steps), steps)
-    z, joint = (_bounded(values).reshape(-1, *shape) for values in (scores.z, scores.joint))
-    u = special.ndtr(z)
+        scores = exact.scores(values, steps)
+
+    def bounded(z: Array) -> Array:
+        z = np.clip(np.nan_to_num(z, nan=-_FARTHEST_SCORE), -_FARTHEST_SCORE, _FARTHEST_SCORE)
+        return z.reshape(-1, *draws.values.shape[1:])
+
+    return replace(scores, z=bounded(scores.z), joint=bounded(scores.joint))
+
+
+def _gross(z: Array, ess: Array) -> Array:
+    """The parameters that are off by more than any mixing explains."""
+    far_out = np.all(np.mean(np.abs(z) > _FAR_OUT, axis=2) > 0.5, axis=1)
+    # A parameter that seems to mix well may still drift with the slowest.
+    trusted = np.minimum(ess, _DWARFS * np.min(ess))
+    error = np.maximum(z.std(axis=(1, 2)), 1) / np.sqrt(trusted)
+    return np.asarray(far_out | (np.abs(z.mean(axis=(1, 2))) > _DWARFS * error))
+
+
+def _test(scores: Scores, tail_ess: float) -> _Tests:
+    u = special.ndtr(scores.z)
+    singles = len(scores.singles)
     legendre = np.array([math.sqrt(12) * (u - 0.5), math.sqrt(5) * (6 * (u - 0.5) ** 2 - 0.5)])
     # NUTS can beat independent draws, but an estimate of by how much is too noisy to lean on.
-    ess = np.minimum(ess_of_mean(legendre), math.prod(shape))
-    errors = legendre.mean(axis=(2, 3)) * np.sqrt(ess)
-    failed = _failures(u, errors, np.minimum(ess.min(axis=0), tail_ess))
+    ess = np.minimum(ess_of_mean(legendre), u[0].size)
+    ess[:, singles:] = 1 / (1 / ess[:, singles:] + 1 / scores.reference)
+    centre, spread = log_p_of(legendre.mean(axis=(2, 3)) * np.sqrt(ess), ess)
 
-    singles = len(scores.singles)
-    pairs = math.comb(singles, 2)
-    pair_alarms = FALSE_ALARMS * _CORRELATION_SHARE / pairs if pairs else None
-    pair = worst_pair(joint, scores.rho, ess[1, :singles], pair_alarms) if pair_alarms else None
-    if not failed.any() and pair is None:
-        return Check("posterior", "agree", _resolution(ess[:, :singles], len(u), pair_alarms))
-
-    beyond_rounding = np.abs(np.median(z[:singles], axis=(1, 2))) > scores.steps + 1
-    failed[:, :singles] &= (scores.steps <= _HARMLESS_STEP) | beyond_rounding
-    if scores.joint_step > _HARMLESS_STEP and not failed[:, :singles].any():
-        reason = (
-            f"The draws are rounded to steps of {scores.joint_step:.2g} sd of the posterior's "
-            "narrowest direction, too coarse to judge. Keep more digits, or centre the target and "
-            "the inputs."
-        )
-        return Check("posterior", "inconclusive", reason)
-    names = [f"`{exact.parameters.names[j]}`" for j in scores.singles]
-    return Check("posterior", "disagree", _fault(names, failed[:, :singles], errors, ess, pair))
-
-
-def _smoothed(values: Array, steps: Array) -> Array:
-    """Spread each rounded draw over the values that it may stand for."""
-    if not steps.any():
-        return values
-    return np.asarray(
-        values + steps[:, None] * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
-    )
-
-
-def _bounded(z: Array) -> Array:
-    return np.asarray(
-        np.clip(np.nan_to_num(z, nan=-_FARTHEST_SCORE), -_FARTHEST_SCORE, _FARTHEST_SCORE)
-    )
-
-
-def _failures(u: Array, errors: Array, least_ess: Array) -> Array:
-    """Which tests fail, as test × quantity. `errors` are of the centre and the spread, in MCSE."""
     flat = np.sort(u.reshape(len(u), -1), axis=1)
-    size = flat.shape[1]
-    below = np.array([np.searchsorted(row, _LEVELS) for row in flat]) / size
+    below = np.array([np.searchsorted(row, _LEVELS) for row in flat]) / u[0].size
     divergence = special.rel_entr(below, _LEVELS) + special.rel_entr(1 - below, 1 - _LEVELS)
-    log_p = {
-        "centre": special.log_ndtr(-np.abs(errors[0])) + math.log(2),
-        "spread": special.log_ndtr(-np.abs(errors[1])) + math.log(2),
-        "shape": math.log(2 * len(_LEVELS)) - least_ess * divergence.max(axis=1),  # Chernoff
-        "outlier": np.log(2 * size * np.maximum(np.minimum(flat[:, 0], 1 - flat[:, -1]), 1e-300)),
-    }
-    return np.array([log_p[k] <= math.log(FALSE_ALARMS * _SHARES[k] / len(u)) for k in log_p])
+    least = np.minimum(ess.min(axis=0), tail_ess)
+    shape = math.log(len(_LEVELS)) + log_p_of(np.sqrt(2 * least * divergence.max(axis=1)), least)
+    outlier = np.log(2 * u[0].size * np.maximum(np.minimum(flat[:, 0], 1 - flat[:, -1]), 1e-300))
+    alarms = {name: FALSE_ALARMS * share / len(u) for name, share in _SHARES.items()}
+    failed = np.array([centre, spread, shape, outlier]) <= np.log(list(alarms.values()))[:, None]
 
-
-def _resolution(ess: Array, quantities: int, pair_alarms: float | None) -> str:
     def reach(alarms: float, ess: Array) -> float:
-        return float((_NINE_IN_TEN - special.ndtri(alarms / 2)) / np.sqrt(ess.min()))
+        return (errors_for(alarms, ess.min()) + _NINE_IN_TEN) / math.sqrt(ess.min())
 
-    shift = reach(FALSE_ALARMS * _SHARES["centre"] / quantities, ess[0]) / _PER_SHIFT
-    spread = reach(FALSE_ALARMS * _SHARES["spread"] / quantities, ess[1]) / _PER_SPREAD
-    caught = [f"a shift of {shift:.2g} sd", f"a spread off by {100 * spread:.2g}%"]
-    if pair_alarms:
-        caught.append(f"a correlation off by {reach(pair_alarms, ess[1]):.2g}")
-    return (
-        "The draws follow the exact posterior, singly and jointly. This run would have caught "
-        f"{listing(caught, last='or')}."
-    )
-
-
-def _fault(names: list[str], failed: Array, errors: Array, ess: Array, pair: Pair | None) -> str:
-    """Describe the most telling failure. A wrong β spoils the rest, and one weight the joint."""
-    single = np.flatnonzero(failed.any(axis=0)).tolist()
-    if not single:
-        alone = "Each parameter alone follows the exact posterior, but jointly they do not"
-        if pair is None:
-            return f"{alone}."
-        found, exact = (_correlation(value, pair) for value in (pair.found, pair.exact))
-        return (
-            f"{alone}: the correlation of {names[pair.i]} and {names[pair.j]} is {found}, where "
-            f"it should be {exact}."
-        )
-    i = 0 if names[single[0]] == "`beta`" else max(single, key=lambda i: np.abs(errors[:, i]).max())
-    if failed[0, i]:
-        mean = errors[0, i] / math.sqrt(12 * ess[0, i]) + 0.5
-        shift = abs(math.sqrt(2) * special.ndtri(mean))
-        size = f"about {shift:.2g} sd" if shift < 4 else "many sd"
-        fault = f"lie {size} too {'high' if errors[0, i] > 0 else 'low'}"
-    elif failed[1, i]:
-        fault = f"are spread too {'widely' if errors[1, i] > 0 else 'narrowly'}"
-    else:
-        fault = "have the wrong shape" if failed[2, i] else "include values too extreme for it"
-    others = f" Those of {len(single) - 1} more do not fit either." if len(single) > 1 else ""
-    return f"Against the exact posterior, the draws of {names[i]} {fault}.{others}"
+    shift = reach(alarms["centre"], ess[0, :singles]) / _PER_SHIFT
+    wider = math.expm1(reach(alarms["spread"], ess[1, :singles]) / _PER_SPREAD)
+    caught = [f"a shift of {shift:.2g} sd", f"a spread off by {_percent(wider)}"]
+    pair = None
+    if pairs := math.comb(len(scores.rho), 2):
+        pair_alarms = FALSE_ALARMS * _CORRELATION_SHARE / pairs
+        pair_ess = 1 / (1 / ess[1, : len(scores.rho)] + 1 / scores.reference)
+        pair = worst_pair(scores.joint, scores.rho, pair_ess, pair_alarms)
+        caught.append(f"a correlation off by {reach(pair_alarms, pair_ess[:singles]):.2g}")
+    return _Tests(failed, pair, f"This run would have caught {listing(caught, last='or')}.")
 
 
-def _correlation(value: float, pair: Pair) -> str:
-    """With enough decimals to show the gap."""
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def _jointly(draws: Draws, scores: Scores, failed: Array, tests: _Tests | None) -> str:
+    """For draws whose means and sds are each about right."""
+    names = [draws.name(j) for j in scores.singles]
+    if failed.any():
+        k = int(np.argmax(failed))
+        if tests and tests.failed[-1, k] and not tests.failed[:-1, k].any():
+            return f"The draws of {names[k]} include values too extreme for the exact posterior."
+        return f"The draws of {names[k]} have the wrong shape."
+    alone = "Each parameter alone follows the exact posterior, but jointly they do not"
+    pair = tests and tests.pair
+    if not pair or pair.j >= len(names):
+        return f"{alone}."
     decimals = max(2, 1 - math.floor(math.log10(abs(pair.found - pair.exact) + 1e-9)))
-    return f"{round(value, decimals) + 0.0:.{decimals}f}"
+    found, exact = (round(value, decimals) + 0.0 for value in (pair.found, pair.exact))
+    return (
+        f"{alone}: the correlation of {names[pair.i]} and {names[pair.j]} is {found:.{decimals}f}, "
+        f"where it should be {exact:.{decimals}f}."
+    )

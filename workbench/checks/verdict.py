@@ -1,7 +1,7 @@
 """The checks' outcomes, and what they add up to."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from workbench.console import legible
@@ -23,6 +23,9 @@ class Check:
 
     def __bool__(self) -> bool:
         return self.passed
+
+    def adding(self, *sentences: str) -> "Check":
+        return replace(self, reason=" ".join(filter(None, [self.reason, *sentences])))
 
 
 @dataclass(frozen=True, repr=False)

@@ -23,6 +23,7 @@ def compare(
     estimate: Mapping[str, Any] | None = None,
     tolerance: float = 1e-3,
     idata: Any = None,
+    model: Any = None,
     names: Mapping[str, Any] | None = None,
 ) -> Comparison:
     """Fit by maximum likelihood and by PyMC, and check each against the other.
@@ -33,7 +34,9 @@ def compare(
         estimate: Your own MLE to judge, as `{"w": ..., "beta": ...}`. Either key may be absent,
             and `"sigma"` may stand for `"beta"`.
         tolerance: How far your estimate may be from the maximum, in posterior sd.
-        idata: Your own draws, to judge in place of ours.
+        idata: Your own draws, to judge in place of ours: ArviZ data, a dict of arrays, a
+            DataFrame, or the output of `exact.draw`.
+        model: Your own PyMC or Bambi model, to compare with the spec's density.
         names: Your variables, where they differ: `{"w": "coefs", "sigma": "s"}`, or
             `{"w": ["a", "b"]}` for separate ones.
 
@@ -44,8 +47,8 @@ def compare(
     """
     run = plan(draws, chains, seed)
     tolerance = limits.positive("tolerance", tolerance)
-    if names is not None and idata is None:
-        raise WorkbenchError("`names` describes the variables of `idata`. Give `idata` too.")
+    if names is not None and idata is None and model is None:
+        raise WorkbenchError("`names` describes the variables of `idata` or `model`. Give one too.")
     with progress.stage("Comparing"), runtime.one_blas_thread:
         design, exact = prepare(spec, data, engine, run)
         theirs = None if estimate is None else read_estimate(estimate, design.terms, tolerance)
@@ -55,8 +58,11 @@ def compare(
                 "to judge `estimate` against. Use more rows or fewer terms."
             )
         startup.load()  # only now that the input is known to be sound
-        from workbench.comparison.draws import read_draws
-        from workbench.comparison.judge import judge
+        from workbench.comparison.draws import checked_names, read_draws
+        from workbench.comparison.judge import Theirs, judge
+        from workbench.comparison.stated import read_stated
 
+        names = checked_names(names)
+        stated = None if model is None else read_stated(model, names, exact.regression)
         their_draws = None if idata is None else read_draws(idata, names, exact.regression)
-        return judge(design, exact, engine, run, theirs, their_draws)
+        return judge(design, exact, engine, run, Theirs(theirs, stated, their_draws))

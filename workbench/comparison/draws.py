@@ -1,7 +1,7 @@
-"""A user's own draws, read from ArviZ data and put in our order."""
+"""A user's own draws, put in the order of a spec's parameters."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -10,18 +10,24 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from workbench import labels, limits
+from workbench import labels
 from workbench.analytic.regression import Regression
 from workbench.arrays import Array
-from workbench.bayes.idata import statistics
 from workbench.checks import rounding
 from workbench.checks.estimate import in_order
+from workbench.comparison.formats import as_held, draws_of
 from workbench.errors import WorkbenchError, nearest, quoted
 from workbench.model.parameters import Draws, regression_draws
 
 # Loose enough for a σ that was worked out from β in float32.
 _SAME_BETA = 1e-4
-_POWERS = {"beta": 1.0, "sigma": -2.0}
+# From each form that the noise may be given in to β.
+NOISE: dict[str, Callable[[Array], Array]] = {
+    "beta": lambda beta: beta,
+    "sigma": lambda sigma: np.where(sigma > 0, sigma, np.nan) ** -2.0,
+    "log_sigma": lambda log_sigma: np.exp(-2 * log_sigma),
+    "variance": lambda variance: 1 / variance,
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class UserDraws:
     draws: Draws
     lacks_intercept: bool
     contradiction: str
+    observed: Mapping[str, Array]
 
 
 class _Noise(NamedTuple):
@@ -55,29 +62,44 @@ class _Entry:
         return f"{variable}[{', '.join(map(str, self.place))}]" if self.place else variable
 
 
-def read_draws(idata: Any, names: Any, regression: Regression) -> UserDraws:
-    """`names` maps "w" to a variable, a list or a dict by term; "beta" or "sigma" to a variable."""
-    posterior = idata if isinstance(idata, xr.Dataset) else getattr(idata, "posterior", None)
-    if not isinstance(posterior, xr.Dataset | xr.DataTree):
-        raise WorkbenchError(
-            "`idata` must be ArviZ data with a `posterior` group, as `pm.sample` gives."
-        )
-    names = {} if names is None else names
-    if not isinstance(names, Mapping) or not set(names) <= {"w", "beta", "sigma"}:
-        raise WorkbenchError(
-            '`names` must map "w", and "beta" or "sigma", to your variables, as in '
-            f'{{"w": "coefs", "sigma": "s"}}. It is {names!r}.'
-        )
-    entries, named = _weights(posterior, names.get("w"), regression.terms)
-    order = labels.term_order(
-        named, len(entries), regression.terms, "the draws' `w`", optional=True
-    )
-    w = in_order(np.stack([entry.values for entry in entries], axis=-1), order)
+class Located(NamedTuple):
+    """The entries that hold the weights, their order by term, and the variables of the noise."""
 
+    entries: list[_Entry]
+    order: Array
+    noise: dict[str, str]
+
+    def w(self) -> Array:
+        return in_order(np.stack([entry.values for entry in self.entries], axis=-1), self.order)
+
+
+def locate(posterior: xr.Dataset, names: Any, terms: tuple[str, ...], what: str) -> Located:
+    """`names` maps "w" to a variable, a list or a dict by term, and the noise to a variable."""
+    entries, named = _weights(posterior, names.get("w"), terms)
+    order = labels.term_order(named, len(entries), terms, what, optional=True)
     taken = {entry.variable for entry in entries}
-    noise = {key: names[key] for key in _POWERS if key in names}
-    noise = noise or {key: key for key in _POWERS if key in posterior and key not in taken}
-    betas = {f"`{name}`": _beta(posterior, key, name) for key, name in noise.items()}
+    noise = {key: names[key] for key in NOISE if key in names}
+    own = {key: key for key in NOISE if key in posterior and key not in taken}
+    return Located(entries, order, noise or own)
+
+
+def checked_names(names: Any) -> Mapping[str, Any]:
+    if names is not None and not (isinstance(names, Mapping) and set(names) <= {"w", *NOISE}):
+        raise WorkbenchError(
+            f'`names` must map "w", and the noise as {quoted(NOISE, last="or")}, to your '
+            f'variables, as in {{"w": "coefs", "sigma": "s"}}. It is {names!r}.'
+        )
+    return names or {}
+
+
+def read_draws(idata: Any, names: Mapping[str, Any], regression: Regression) -> UserDraws:
+    """The draws in any of the forms that `as_held` takes."""
+    if isinstance(idata, tuple) and len(idata) == 2:  # as `exact.draw` gives them
+        idata = dict(zip(("w", "beta"), idata, strict=True))
+    posterior, stats, observed = as_held(idata, _ndims(names), "idata")
+    located = locate(posterior, names, regression.terms, "the draws' `w`")
+    w = located.w()
+    betas = {f"`{name}`": _beta(posterior, key, name) for key, name in located.noise.items()}
     if not math.isnan(known := regression.spec.noise_prior.beta_given(math.nan)):
         betas = {"the known β": _Noise(np.full(w.shape[:2], known), 0.0)} | betas
     if not betas:
@@ -92,12 +114,37 @@ def read_draws(idata: Any, names: Any, regression: Regression) -> UserDraws:
         consistent = not any(
             np.any(np.abs(other / beta - 1) > allowed) for other, _ in betas.values()
         )
-    draws = regression_draws(regression.parameters, w, beta, statistics(idata, beta.shape))
+    draws = regression_draws(regression.parameters, w, beta, stats)
     steps = np.append(rounding.steps(w.reshape(beta.size, -1)), [step * np.median(beta), 0.0])
+    draws = replace(draws, steps=np.nan_to_num(steps), called=_called(located, regression))
     contradiction = "" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ²."
-    return UserDraws(
-        replace(draws, steps=np.nan_to_num(steps)), labels.ABSENT in order, contradiction
-    )
+    return UserDraws(draws, labels.ABSENT in located.order, contradiction, observed)
+
+
+def _ndims(names: Mapping[str, Any]) -> dict[str, int]:
+    """The dimensions of one draw, for the variables where that is plain."""
+    ndims = {names.get(key, key): 0 for key in NOISE}
+    if "w" in names and "beta" not in names:
+        del ndims["beta"]  # many people call their weights that
+    if isinstance(weights := names.get("w", "w"), str):
+        ndims[weights] = 1
+    return ndims
+
+
+def _called(located: Located, regression: Regression) -> dict[str, str]:
+    """The user's name for each of our parameters. An entry of their `w` has none of its own."""
+    called = {}
+    for ours, place in zip(regression.parameters.names, located.order, strict=False):
+        entry = located.entries[place]
+        is_named = (
+            place != labels.ABSENT
+            and entry.variable != "w"
+            and not labels.among_terms([entry.variable], regression.terms)
+        )
+        called[ours] = (entry.variable if entry.alone else entry.name()) if is_named else ours
+    for key, name in list(located.noise.items())[:1]:
+        called["beta" if key == "beta" else "sigma"] = name
+    return called
 
 
 def _weights(
@@ -156,11 +203,14 @@ def _beta(posterior: Any, key: str, name: str) -> _Noise:
         )
     values = entries[0].values
     step = rounding.steps(values.reshape(-1, 1)).item() if np.ptp(values) else 0.0
-    if not values.all():  # rounded to nothing
-        step = math.inf
     with np.errstate(all="ignore"):
-        in_log_beta = step and abs(_POWERS[key]) * step / np.abs(np.median(values))
-        return _Noise(np.where(values > 0, values, np.nan) ** _POWERS[key], float(in_log_beta))
+        beta = NOISE[key](values)
+        middle, above = NOISE[key](np.median(values) + np.array([0, step]))
+        is_lost = key != "log_sigma" and not values.all()  # rounded to nothing
+        in_log_beta = math.inf if is_lost else abs(np.log(above / middle))
+    return _Noise(
+        np.where(beta > 0, beta, np.nan), float(np.nan_to_num(in_log_beta, posinf=math.inf))
+    )
 
 
 def _entries(posterior: Any, name: Any) -> list[_Entry]:
@@ -171,11 +221,7 @@ def _entries(posterior: Any, name: Any) -> list[_Entry]:
     if not isinstance(whole, str) or whole not in posterior.data_vars:
         hint = nearest(str(name), map(str, posterior.data_vars))
         raise WorkbenchError(f"The draws have no variable `{name}`. {hint} Map it with `names`.")
-    variable: xr.DataArray = posterior[whole]
-    if not {"chain", "draw"} <= set(variable.dims) or not variable.size:
-        raise WorkbenchError(f"`{name}` must have draws, along the dimensions `chain` and `draw`.")
-    limits.whole(f"the size of {name}", variable.size, 1, limits.DRAWN_VALUES)
-    variable = variable.transpose("chain", "draw", ...)
+    variable = draws_of(posterior, whole)
     coords = [labels.coordinate(variable, dim) for dim in variable.dims[2:]]
     numbered = all(map(labels.are_positions, coords))
     places = list(product(*coords))

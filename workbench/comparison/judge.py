@@ -1,8 +1,9 @@
-"""Run the five checks on a spec."""
+"""Run the checks on a spec."""
 
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,18 @@ from workbench.bayes.fast_engine import LEAST_PEAK_MASS, FastEngine, fast_engine
 from workbench.bayes.run import Run
 from workbench.checks import slips
 from workbench.checks.audit import audit_points, check_audit
-from workbench.checks.convergence import Diagnostics, check_convergence, diagnose
+from workbench.checks.convergence import (
+    LEAST,
+    USUAL,
+    Diagnostics,
+    check_convergence,
+    diagnose,
+    usual_advice,
+)
 from workbench.checks.estimate import Estimate
 from workbench.checks.map import check_map
+from workbench.checks.model import check_model
+from workbench.checks.observed import against_targets
 from workbench.checks.optimum import check_estimate, check_optimum
 from workbench.checks.posterior import check_posterior
 from workbench.checks.verdict import Check, Verdict
@@ -26,45 +36,65 @@ from workbench.design.blocks import Design
 from workbench.design.preview import preview
 from workbench.model.density import Density
 from workbench.model.parameters import Draws
+from workbench.model.stated import StatedModel
 
 # A run that only lacks draws is repeated with twice as many, this many times at most.
 MOST_DOUBLINGS = 2
+_TWO_MODES = "The prior conflicts with the data: β has two modes, which NUTS seldom crosses."
+
+
+class Theirs(NamedTuple):
+    """What the user gave to be judged."""
+
+    estimate: Estimate | None
+    model: StatedModel | None
+    draws: UserDraws | None
 
 
 def judge(
-    design: Design,
-    exact: ExactPosterior,
-    name: EngineName,
-    run: Run,
-    estimate: Estimate | None,
-    theirs: UserDraws | None,
+    design: Design, exact: ExactPosterior, name: EngineName, run: Run, theirs: Theirs
 ) -> Comparison:
-    """Judge our own run, or the user's estimate and draws where they are given."""
+    """Judge our own run, or what the user gave."""
     density = partial(textbook_density.evaluate, design)
     fast = fast_engine(design, exact.coordinates)
     engine = fast if name == "fast" else start(design, exact, name)
     complete_rows = design.rows.source.count() - exact.regression.dropped
-    audit, optimum = _check_rows(density, fast, exact, complete_rows, estimate)
+    audit, optimum = _check_rows(density, fast, exact, complete_rows, theirs.estimate)
     mode = exact.mode and mode_of(engine, exact)
-    if theirs is None:
-        draws, diagnostics = sample_enough(engine, run)
+    shown = preview(design)
+    checks = [audit, optimum, check_map(mode, exact, density)]
+    if theirs.model:
+        checks.insert(0, check_model(theirs.model, exact, density, design.arrays))
+    if theirs.draws is None:
+        sampler: str = name
+        draws, mixing = sample_enough(engine, run)
+        other_data = ""
     else:
-        draws = theirs.draws
-        diagnostics = diagnose(draws, first=1 if theirs.lacks_intercept else 0)
-    sampler = name if theirs is None else "yours"
-    checks = [
-        audit,
-        optimum,
-        check_map(mode, exact, density),
-        check_convergence(
-            diagnostics, exact.parameters.names, _advice(draws, diagnostics, exact, sampler)
-        ),
-        _check_draws(draws, diagnostics, exact, theirs),
-    ]
-    verdict = Verdict(tuple(map(_excused, checks) if audit.outcome == "inconclusive" else checks))
-    table = build_table(exact, mode, draws, diagnostics, estimate)
+        sampler = "yours"
+        draws = theirs.draws.draws
+        mixing = diagnose(draws, first=1 if theirs.draws.lacks_intercept else 0)
+        targets = shown.t if len(shown.t) == exact.fit.n else None
+        other_data = against_targets(theirs.draws.observed, targets, exact.fit.n, exact.fit.t_norm)
+    if theirs.model and theirs.draws is None:
+        checks += [
+            Check(each, "skipped", "No draws were given.") for each in ("convergence", "posterior")
+        ]
+    else:
+        checks.append(check_convergence(mixing, draws, _advice(draws, mixing, exact, sampler)))
+        posterior = _check_draws(draws, mixing, exact, theirs.draws).adding(other_data)
+        checks.append(posterior if theirs.draws else _of_our_run(posterior, mixing, exact))
     return Comparison(
-        exact, mode, draws, table, verdict, preview(design), sampler, run.seed, versions()
+        exact=exact,
+        map=mode,
+        draws=draws,
+        table=build_table(exact, mode, draws, mixing, theirs.estimate),
+        verdict=Verdict(
+            tuple(map(_excused, checks) if audit.outcome == "inconclusive" else checks)
+        ),
+        preview=shown,
+        sampler=sampler,
+        seed=run.seed,
+        versions=versions(),
     )
 
 
@@ -74,7 +104,8 @@ def sample_enough(engine: Engine, run: Run) -> tuple[Draws, Diagnostics]:
     while True:
         draws = engine.sample(run)
         found = diagnose(draws)
-        if found.converged or not found.may_improve or 2 * run.draws > most:
+        is_done = found.meets(USUAL) and not found.divergences
+        if is_done or not found.may_improve or 2 * run.draws > most:
             return draws, found
         run = replace(run, draws=2 * run.draws, careful=run.careful or bool(found.divergences))
 
@@ -108,30 +139,45 @@ def _check_rows(
     return audit, optimum
 
 
+def _of_our_run(posterior: Check, mixing: Diagnostics, exact: ExactPosterior) -> Check:
+    """Where our own NUTS is seen to fail, its draws say nothing against the user's model."""
+    if posterior.outcome != "disagree":
+        return posterior
+    if not mixing.meets(mixing.bar):
+        return replace(posterior, outcome="inconclusive")
+    if _has_two_modes(exact):
+        return replace(posterior, outcome="inconclusive").adding(_TWO_MODES)
+    return posterior
+
+
+def _has_two_modes(exact: ExactPosterior) -> bool:
+    return sum(peak.mass >= LEAST_PEAK_MASS for peak in exact.noise.peaks()) > 1
+
+
 def _advice(draws: Draws, diagnostics: Diagnostics, exact: ExactPosterior, sampler: str) -> str:
-    if sum(peak.mass >= LEAST_PEAK_MASS for peak in exact.noise.peaks()) > 1:
-        return "The prior conflicts with the data: β has two modes, which NUTS seldom crosses."
-    if np.any((draws.steps > exact.scale) & draws.parameters.free):
-        return "The draws are rounded to steps of over one posterior sd. Keep more digits."
+    if _has_two_modes(exact):
+        return _TWO_MODES
     if sampler == "textbook":
         return 'NUTS struggles with correlated raw weights; `engine="fast"` decorrelates them.'
-    return "Draw more." if diagnostics.may_improve and not diagnostics.divergences else ""
+    return usual_advice(diagnostics, draws, exact.scale)
 
 
 def _check_draws(
-    draws: Draws, diagnostics: Diagnostics, exact: ExactPosterior, theirs: UserDraws | None
+    draws: Draws, mixing: Diagnostics, exact: ExactPosterior, theirs: UserDraws | None
 ) -> Check:
-    if not diagnostics.converged:
-        return Check("posterior", "skipped", "Draws that have not converged are not judged.")
     if theirs and theirs.contradiction:
         return Check("posterior", "disagree", theirs.contradiction)
     if theirs and theirs.lacks_intercept:
-        slip = slips.in_short_draws(draws["w"], exact, diagnostics.least_ess)
-        return Check("posterior", "disagree", f"The draws have no `Intercept`. {slip}".strip())
-    check = partial(check_posterior, tail_ess=diagnostics.least_ess)
-    found = check(draws, exact)
+        slip = (
+            slips.in_short_draws(draws["w"], exact, mixing.least_ess) if mixing.meets(LEAST) else ""
+        )
+        return Check("posterior", "disagree", "The draws have no `Intercept`.").adding(slip)
+    found = check_posterior(draws, exact, mixing)
     if found.outcome != "disagree":
         return found
     with np.errstate(all="ignore"):
-        slip = slips.in_draws(draws, exact, lambda mended, other: check(mended, other).passed)
-    return replace(found, reason=f"{found.reason} {slip}".strip())
+        return found.adding(
+            slips.in_draws(
+                draws, exact, lambda mended, other: check_posterior(mended, other, mixing).passed
+            )
+        )

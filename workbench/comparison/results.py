@@ -1,4 +1,4 @@
-"""What `compare` and `sweep` return."""
+"""What `compare`, `check` and `sweep` return."""
 
 import os
 from dataclasses import dataclass
@@ -22,26 +22,18 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
+    from workbench.analytic.joint.posterior import ModelPosterior
     from workbench.views.layout import Layout
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Shown):
-    """What `compare` found. It shows itself as a table and a verdict.
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Judged(Shown):
+    """Draws beside their exact posterior, and the verdict."""
 
-    Attributes:
-        map: PyMC's mode. None where the density has no peak.
-        sampler: `"fast"` or `"textbook"`, or `"yours"` where you gave the draws.
-    """
-
-    exact: ExactPosterior
-    map: Point | None
+    exact: "ExactPosterior | ModelPosterior"
     draws: Draws
     table: pd.DataFrame
     verdict: Verdict
-    preview: Preview
-    sampler: str
-    seed: int
     versions: dict[str, str]
 
     @cached_property
@@ -51,17 +43,8 @@ class Comparison(Shown):
 
         return to_arviz(self.draws)
 
-    @property
-    def spec(self) -> Spec:
-        return self.exact.regression.spec
-
-    @property
-    def mle(self) -> MLE | None:
-        """The maximum-likelihood fit. None where it is not unique, as a proper prior allows."""
-        return self.exact.mle if self.exact.fit.is_unique else None
-
     def __bool__(self) -> bool:
-        """Like the verdict's, so that `assert compare(...)` cannot pass by accident."""
+        """Like the verdict's, so that `assert check(...)` cannot pass by accident."""
         return bool(self.verdict)
 
     def plot(self) -> "Figure":
@@ -81,6 +64,43 @@ class Comparison(Shown):
         from workbench.storage import writing
 
         writing.save(self, path)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ModelCheck(Judged):
+    """What `check` found. It shows itself as a table and a verdict."""
+
+    exact: "ModelPosterior"
+
+    def layout(self) -> "Layout":
+        from workbench.views import layouts
+
+        return layouts.of_check(self)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Comparison(Judged):
+    """What `compare` found. It shows itself as a table and a verdict.
+
+    Attributes:
+        map: PyMC's mode. None where the density has no peak.
+        sampler: `"fast"` or `"textbook"`, or `"yours"` where you gave the draws.
+    """
+
+    exact: ExactPosterior
+    map: Point | None
+    preview: Preview
+    sampler: str
+    seed: int
+
+    @property
+    def spec(self) -> Spec:
+        return self.exact.regression.spec
+
+    @property
+    def mle(self) -> MLE | None:
+        """The maximum-likelihood fit. None where it is not unique, as a proper prior allows."""
+        return self.exact.mle if self.exact.fit.is_unique else None
 
     def layout(self) -> "Layout":
         from workbench.views import layouts

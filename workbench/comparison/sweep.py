@@ -132,10 +132,11 @@ def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) 
     import xarray as xr
 
     from workbench.bayes.idata import to_arviz
+    from workbench.checks.convergence import USUAL
     from workbench.comparison.judge import sample_enough
 
     draws, diagnostics = sample_enough(engine, run)
-    if not diagnostics.converged:
+    if not diagnostics.meets(USUAL) or diagnostics.divergences:
         row["notes"].append("NUTS did not converge, so PSIS-LOO is left out.")
         return
     Phi, t = design.arrays()

@@ -8,6 +8,7 @@ from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.regression import Point
 from workbench.arrays import Array
 from workbench.checks.convergence import Diagnostics, ess_of_mean
+from workbench.checks.departures import departures
 from workbench.checks.estimate import Estimate
 from workbench.model.parameters import Draws
 
@@ -48,6 +49,7 @@ def against_exact(exact: Exact, draws: Draws, diagnostics: Diagnostics) -> dict[
         "exact_sd": exact.moments.sd,
         "sampled_mean": mean,
         "sampled_sd": sd,
+        **departures(draws, exact)._asdict(),
         "mcse": mcse,
         "r_hat": diagnostics.r_hat,
         "ess_bulk": diagnostics.ess_bulk,

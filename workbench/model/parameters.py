@@ -1,8 +1,9 @@
 """A model's parameters as one named list, and draws of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError, nearest
+from workbench.spelling import unique
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,13 @@ class Parameters:
             [v.is_free for v in self.variables], [prod(v.shape) for v in self.variables]
         )
 
+    def only(self, variables: Collection[str]) -> tuple["Parameters", Array]:
+        """The parameters of these variables, and their places in this list."""
+        kept = tuple(v for v in self.variables if v.name in variables)
+        every = range(len(self.names))
+        places = np.array([j for v in kept for j in every[self.places[v.name]]], dtype=int)
+        return Parameters(kept, tuple(self.names[j] for j in places)), places
+
     def index(self, name: str) -> int:
         if name not in self.names:
             raise WorkbenchError(
@@ -62,6 +71,14 @@ class Draws:
     stats: Mapping[str, Array]
     # How coarsely each parameter was rounded, if at all.
     steps: Array | float = 0.0
+    # The parameters that the user gave, and what they called each. Empty for our own draws.
+    called: Mapping[str, str] = field(default_factory=dict)
+
+    def name(self, j: int) -> str:
+        """A parameter in a sentence, under the user's name first."""
+        ours = self.parameters.names[j]
+        theirs = self.called.get(ours, ours)
+        return f"`{ours}`" if theirs == ours else f"`{theirs}` (our `{ours}`)"
 
     def __getitem__(self, variable: str) -> Array:
         """One variable, as chain × draw × its own shape."""
@@ -76,3 +93,13 @@ def regression_draws(
     """From w as chain × draw × term, and β as chain × draw."""
     with np.errstate(all="ignore"):
         return Draws(parameters, np.concatenate([np.moveaxis(w, 2, 0), [beta, beta**-0.5]]), stats)
+
+
+def listed(variables: Sequence[Variable]) -> Parameters:
+    """Under the names of ArviZ's summary: `tau`, `theta[A]`, `b[1, x]`."""
+    names = (
+        f"{v.name}[{', '.join(map(str, place))}]" if place else v.name
+        for v in variables
+        for place in product(*v.coords.values())
+    )
+    return Parameters(tuple(variables), unique(names))

@@ -14,6 +14,7 @@ from workbench.plots.curves import (
     residual_bars,
 )
 from workbench.plots.densities import marginal, marginals, noise_posterior, prior_shift
+from workbench.plots.misses import funnel, shifts
 from workbench.plots.page import overview
 from workbench.plots.studies import estimates, intervals, sweep
 from workbench.plots.surfaces import contours, error_surface, pair, pairs
@@ -24,6 +25,7 @@ __all__ = [
     "error_surface",
     "estimates",
     "fit",
+    "funnel",
     "gaussian_conditional",
     "intervals",
     "marginal",
@@ -38,6 +40,7 @@ __all__ = [
     "rank",
     "residual_bars",
     "residuals",
+    "shifts",
     "sweep",
     "trace",
 ]

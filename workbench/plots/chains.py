@@ -15,36 +15,32 @@ from workbench.plots import canvas
 from workbench.plots.scene import chosen, positions, symbol
 
 if TYPE_CHECKING:
-    from workbench.comparison.results import Comparison
+    from workbench.comparison.results import Judged
 
 _CHAINS_IN_LEGEND = 8
 
 
 def trace(
-    result: "Comparison", names: Sequence[str] | None = None, *, ax: Axes | None = None
+    result: "Judged", names: Sequence[str] | None = None, *, ax: Axes | None = None
 ) -> Figure:
     """Each chain's path. Mixed chains look like one band. With `ax`, name one parameter."""
     return _by_arviz("trace", result, names, ax)
 
 
-def rank(
-    result: "Comparison", names: Sequence[str] | None = None, *, ax: Axes | None = None
-) -> Figure:
+def rank(result: "Judged", names: Sequence[str] | None = None, *, ax: Axes | None = None) -> Figure:
     """Each chain's ranks against uniform. Chains that have mixed stay near zero."""
     if result.draws.values.shape[1] < 2 or result.table["r_hat"].isna().all():
         raise WorkbenchError("A rank plot needs two chains or more that move. See `plots.trace`.")
     return _by_arviz("rank", result, names, ax)
 
 
-def _by_arviz(
-    kind: str, result: "Comparison", names: Sequence[str] | None, ax: Axes | None
-) -> Figure:
+def _by_arviz(kind: str, result: "Judged", names: Sequence[str] | None, ax: Axes | None) -> Figure:
     arviz_plots = runtime.load("arviz_plots")
     shown, caption = chosen(result, names, most=12)
     if ax is not None and len(shown) != 1:
         raise WorkbenchError("One `ax` holds one parameter. Name it with `names`.")
     figure, axes = (canvas.figure_of(ax), [ax]) if ax else canvas.panels(len(shown), 3, (4, 2.1))
-    values = result.draws.values[positions(shown, result.exact.parameters.names)]
+    values = result.draws.values[positions(shown, result.draws.parameters.names)]
     draws = xr.Dataset({"value": (("parameter", "chain", "draw"), values)})
     draws = draws.assign_coords({dim: np.arange(size) for dim, size in draws.sizes.items()})
     plots = xr.DataArray(np.array(axes, dtype=object), coords={"parameter": draws["parameter"]})

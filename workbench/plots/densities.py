@@ -15,18 +15,16 @@ from workbench.priors import Flat
 from workbench.views import layouts
 
 if TYPE_CHECKING:
-    from workbench.comparison.results import Comparison
+    from workbench.comparison.results import Judged
 
 POINTS = (("mle", "MLE", MLE), ("map", "MAP", MAP), ("estimate", "your estimate", YOURS))
 
 
-def marginal(
-    result: "Comparison", name: str, *, ax: Axes | None = None, legend: bool = True
-) -> Figure:
+def marginal(result: "Judged", name: str, *, ax: Axes | None = None, legend: bool = True) -> Figure:
     """One parameter's draws and exact density, with its MLE and MAP."""
     ax = panel(ax)
-    (j,) = positions([name], result.exact.parameters.names)
-    if not result.exact.scale[j]:
+    (j,) = positions([name], result.draws.parameters.names)
+    if not result.draws.parameters.free[j]:
         raise WorkbenchError(f"`{name}` is known, so it has no density to plot.")
     law = result.exact.marginal(name)
     draws = result.draws.values[j].ravel()
@@ -61,7 +59,7 @@ def marginal(
     return figure
 
 
-def marginals(result: "Comparison", names: Sequence[str] | None = None) -> Figure:
+def marginals(result: "Judged", names: Sequence[str] | None = None) -> Figure:
     """`marginal` for the named parameters, or for up to 24 of them."""
     shown, caption = chosen(result, names, most=24)
     figure, axes = canvas.panels(len(shown))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from workbench.model.spec import Spec
 from workbench.plots.canvas import DATA, Style, literal
 
 if TYPE_CHECKING:
-    from workbench.comparison.results import Comparison
+    from workbench.comparison.results import Comparison, Judged
 
 type Subject = Comparison | Spec | Scene
 
@@ -93,18 +93,34 @@ def positions(names: Sequence[str], among: Sequence[str]) -> list[int]:
     return [among.index(name) for name in names]
 
 
-def chosen(result: "Comparison", names: Sequence[str] | None, most: int) -> tuple[list[str], str]:
+def of_a_spec(result: "Judged") -> "Comparison | None":
+    """The result, if it came from `compare` and not from `check`."""
+    return cast("Comparison", result) if hasattr(result, "spec") else None
+
+
+def chosen(result: "Judged", names: Sequence[str] | None, most: int) -> tuple[list[str], str]:
     """The parameters to show, and a caption where that leaves some out."""
-    parameters = result.exact.parameters
+    parameters = result.draws.parameters
     if names:
         return [parameters.names[j] for j in positions(names, parameters.names)], ""
-    m = len(result.exact.regression.terms)
-    noise = [name for name in parameters.names[m:] if parameters.free[m]]
-    shown = min(m, most - len(noise))
-    caption = f"the first {shown} of {m} weights" if shown < m else ""
-    return [*parameters.names[:shown], *noise], caption
+    if isinstance(result.exact, ExactPosterior):
+        m = len(result.exact.centre)
+        noise = [name for name in parameters.names[m:] if parameters.free[m]]
+        shown = min(m, most - len(noise))
+        caption = f"the first {shown} of {m} weights" if shown < m else ""
+        return [*parameters.names[:shown], *noise], caption
+    if len(parameters.names) <= most:
+        return list(parameters.names), ""
+    off = np.fmax(result.table["shift"].abs(), np.abs(np.log(result.table["sd_ratio"] + 1e-9)))
+    scales = [result.exact.parameters.names[j] for j in result.exact.tables]
+    order = off.fillna(np.inf).sort_values(ascending=False).index.tolist()
+    first = [
+        *(name for name in order if name in scales),
+        *(name for name in order if name not in scales),
+    ]
+    return first[:most], f"{most} of {len(order)}, the scales and then the furthest off"
 
 
 def symbol(name: str) -> str:
     """A parameter's label."""
-    return {"beta": "β", "sigma": "σ"}.get(name) or literal(name)
+    return {"beta": "β", "sigma": "σ", "tau": "τ", "mu": "μ"}.get(name) or literal(name)

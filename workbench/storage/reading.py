@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,22 @@ import pandas as pd
 import xarray as xr
 
 from workbench import runtime
+from workbench.analytic.exact import Moments
+from workbench.analytic.joint.posterior import ModelPosterior, Nodes
+from workbench.analytic.joint.tables import Tabulated
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.regression import Point, Regression
 from workbench.arrays import Array
 from workbench.bayes.idata import from_arviz
 from workbench.checks.verdict import Check, Verdict
-from workbench.comparison.results import Comparison
+from workbench.comparison.results import Comparison, ModelCheck
 from workbench.data.source import Reading
 from workbench.design.basis_encoder import BasisEncoder
 from workbench.design.encoder import Encoder
 from workbench.design.preview import Preview, numeric_columns
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares
+from workbench.model.parameters import Parameters, Variable, listed
 from workbench.model.spec import Spec
 from workbench.storage import schema
 from workbench.storage.schema import FORMAT, arguments
@@ -31,8 +36,10 @@ from workbench.storage.schema import FORMAT, arguments
 type Functions = Mapping[str, Callable[[Array], Any]]
 
 
-def load(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Comparison:
-    """Open what `Comparison.save` wrote.
+def load(
+    path: str | os.PathLike[str], *, functions: Functions | None = None
+) -> Comparison | ModelCheck:
+    """Open what the result of `compare` or `check` saved.
 
     Args:
         functions: A `Custom` basis's functions, by name. Only `predict` needs them.
@@ -41,10 +48,10 @@ def load(path: str | os.PathLike[str], *, functions: Functions | None = None) ->
     try:
         if schema.digest(tree) != tree.attrs["workbench_sha256"]:
             raise ValueError("its contents do not match their checksum")
-        result = _comparison(tree, functions or {})
+        result = _result(tree, functions or {})
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise _damaged(path, error) from None
-    if functions:
+    if functions and isinstance(result, Comparison):
         _check_functions(result.exact.regression, result.preview)
     return result
 
@@ -79,9 +86,25 @@ def _damaged(path: str | os.PathLike[str], error: Exception) -> WorkbenchError:
     )
 
 
-def _comparison(tree: xr.DataTree, functions: Functions) -> Comparison:
+def _result(tree: xr.DataTree, functions: Functions) -> Comparison | ModelCheck:
     record = json.loads(tree["workbench"].attrs["record"])
     arrays = {str(name): a.values for name, a in tree["workbench"].data_vars.items()}
+
+    def judged(parameters: Parameters) -> dict[str, Any]:
+        draws = from_arviz(tree, schema.as_in_file(parameters))
+        return {
+            "draws": replace(draws, parameters=parameters),
+            "table": pd.DataFrame(arrays["table"], list(parameters.names), record["columns"]),
+            "verdict": Verdict(
+                tuple(Check(**arguments(c, schema.CHECK)) for c in record["checks"])
+            ),
+            "versions": record["versions"],
+        }
+
+    if "posterior" in record:
+        exact = _model_posterior(record["posterior"], arrays)
+        held, _ = exact.parameters.only(record["judged"])
+        return ModelCheck(exact=exact, **judged(held))
     model, mode = record["model"], record["map"]
     spec = _restored(model["spec"], functions)
     fit = LeastSquares(
@@ -92,13 +115,21 @@ def _comparison(tree: xr.DataTree, functions: Functions) -> Comparison:
     return Comparison(
         exact=ExactPosterior.of(regression),
         map=mode and Point(regression.by_term(np.array(mode["w"]), "w"), mode["beta"]),
-        draws=from_arviz(tree, regression.parameters),
-        table=pd.DataFrame(arrays["table"], list(regression.parameters.names), record["columns"]),
-        verdict=Verdict(tuple(Check(**arguments(c, schema.CHECK)) for c in record["checks"])),
         preview=Preview(**arguments(arrays, schema.ARRAYS["preview"])),
         sampler=record["sampler"],
         seed=record["seed"],
-        versions=record["versions"],
+        **judged(regression.parameters),
+    )
+
+
+def _model_posterior(record: dict[str, Any], arrays: dict[str, Array]) -> ModelPosterior:
+    record = {key: _restored(value, {}) for key, value in record.items()}
+    return ModelPosterior(
+        named=listed([Variable(name, dict(coords)) for name, coords in record["variables"]]),
+        nodes=Nodes(**arguments(arrays, schema.ARRAYS["nodes"])),
+        tables={j: Tabulated(arrays[f"x_{j}"], arrays[f"z_{j}"]) for j in record["tabulated"]},
+        exact_moments=Moments(**arguments(arrays, schema.ARRAYS["moments"])),
+        **arguments(record, schema.POSTERIOR),
     )
 
 

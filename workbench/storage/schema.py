@@ -10,7 +10,14 @@
         checks    `CHECK`, for each
         columns (of the table), sampler, seed, versions
 
-Format 1 has no `reading` and no `ByTerm`, and has nutpie's names in `sample_stats`.
+The result of `check` has no `model`, `fit`, `map`, `sampler` or `seed`. Its record has instead:
+        posterior  `POSTERIOR`; variables, as name and [dimension, labels]; tabulated, the places
+                   of the parameters whose CDF is in the arrays `x_<place>` and `z_<place>`
+        judged     the variables that the draws hold
+NetCDF forbids `/` in the name of a variable or a dimension, so there it is written `∕`.
+
+Format 1 has no result of `check`, no `reading` and no `ByTerm`. Its `sample_stats` have nutpie's
+names.
 Each table below maps a name in the file to the attribute, and the argument, that it stands for.
 """
 
@@ -23,6 +30,7 @@ import xarray as xr
 
 from workbench import basis, priors
 from workbench.basis.base import Joined
+from workbench.model.parameters import Parameters, Variable
 from workbench.model.spec import Spec
 
 type Names = Mapping[str, str]
@@ -59,11 +67,14 @@ LEARNT = {
     "basis": _alike("inputs target terms"),
 }
 FIT = _alike("rss n rank t_norm")
+POSTERIOR = _alike("log_normaliser flat_priors integrated left_out")
 CHECK = _alike("name outcome reason")
-# Beside `table`: the least-squares factors, and the rows that the plots show.
+# Beside `table`: the least-squares factors and the rows that the plots show; or a model's rule.
 ARRAYS = {
     "fit": {"w_ml": "w", **_alike("R z B")},
     "preview": {f"preview_{name}": name for name in ("Phi", "t", "x", "grid", "grid_Phi")},
+    "nodes": _alike("weights means sds"),
+    "moments": _alike("mean sd"),
 }
 
 
@@ -75,6 +86,17 @@ def stored(thing: object, names: Names) -> dict[str, Any]:
 def arguments(record: Mapping[str, Any], names: Names) -> dict[str, Any]:
     """The reverse of `stored`."""
     return {argument: record[key] for key, argument in names.items()}
+
+
+def as_in_file(parameters: Parameters) -> Parameters:
+    def allowed(name: str) -> str:
+        return name.replace("/", "∕")
+
+    variables = (
+        Variable(allowed(v.name), {allowed(dim): along for dim, along in v.coords.items()})
+        for v in parameters.variables
+    )
+    return Parameters(tuple(variables), parameters.names)
 
 
 def digest(tree: xr.DataTree) -> str:

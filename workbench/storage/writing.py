@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
@@ -14,11 +15,25 @@ from workbench.storage.schema import stored
 from workbench.storage.whole import write_whole
 
 if TYPE_CHECKING:
-    from workbench.comparison.results import Comparison
+    from workbench.comparison.results import Comparison, Judged, ModelCheck
 
 
-def save(result: "Comparison", path: str | os.PathLike[str]) -> None:
+def save(result: "Judged", path: str | os.PathLike[str]) -> None:
     runtime.load("h5netcdf")
+    of_kind: Any = _of_comparison if hasattr(result, "spec") else _of_check
+    record, arrays = of_kind(result)
+    record["columns"] = list(result.table.columns)
+    record["checks"] = [stored(check, schema.CHECK) for check in result.verdict.checks]
+    record["versions"] = result.versions
+    arrays["table"] = result.table.to_numpy()
+    ours = {name: ([f"{name}_{k}" for k in range(a.ndim)], a) for name, a in arrays.items()}
+    tree = to_arviz(replace(result.draws, parameters=schema.as_in_file(result.draws.parameters)))
+    tree["workbench"] = xr.Dataset(ours, attrs={"record": json.dumps(record)})
+    tree.attrs = {"workbench_format": schema.FORMAT, "workbench_sha256": schema.digest(tree)}
+    write_whole(path, tree.to_netcdf(engine="h5netcdf"))
+
+
+def _of_comparison(result: "Comparison") -> tuple[dict[str, Any], dict[str, Any]]:
     regression = result.exact.regression
     learnt = schema.LEARNT["formula" if isinstance(result.spec.model, str) else "basis"]
     record = {
@@ -31,19 +46,24 @@ def save(result: "Comparison", path: str | os.PathLike[str]) -> None:
         },
         "fit": stored(regression.fit, schema.FIT),
         "map": result.map and {"w": result.map.w.tolist(), "beta": result.map.beta},
-        "columns": list(result.table.columns),
-        "checks": [stored(check, schema.CHECK) for check in result.verdict.checks],
         "sampler": result.sampler,
         "seed": result.seed,
-        "versions": result.versions,
     }
-    arrays = stored(regression.fit, schema.ARRAYS["fit"]) | {"table": result.table.to_numpy()}
-    arrays |= stored(result.preview, schema.ARRAYS["preview"])
-    ours = {name: ([f"{name}_{k}" for k in range(a.ndim)], a) for name, a in arrays.items()}
-    tree = to_arviz(result.draws)
-    tree["workbench"] = xr.Dataset(ours, attrs={"record": json.dumps(record)})
-    tree.attrs = {"workbench_format": schema.FORMAT, "workbench_sha256": schema.digest(tree)}
-    write_whole(path, tree.to_netcdf(engine="h5netcdf"))
+    arrays = stored(regression.fit, schema.ARRAYS["fit"])
+    return record, arrays | stored(result.preview, schema.ARRAYS["preview"])
+
+
+def _of_check(result: "ModelCheck") -> tuple[dict[str, Any], dict[str, Any]]:
+    exact = result.exact
+    posterior = stored(exact, schema.POSTERIOR)
+    posterior["variables"] = [[v.name, list(v.coords.items())] for v in exact.parameters.variables]
+    posterior["tabulated"] = list(exact.tables)
+    arrays = stored(exact.nodes, schema.ARRAYS["nodes"]) | stored(
+        exact.moments, schema.ARRAYS["moments"]
+    )
+    for place, table in exact.tables.items():
+        arrays |= {f"x_{place}": table.x, f"z_{place}": table.z}
+    return {"posterior": posterior, "judged": list(result.draws.parameters.places)}, arrays
 
 
 def _record(value: Any) -> Any:

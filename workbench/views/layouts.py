@@ -13,16 +13,18 @@ from workbench.views.layout import Layout
 from workbench.views.numbers import ABSENT, fixed, number, resolved
 
 if TYPE_CHECKING:
+    from workbench.analytic.exact import Exact
+    from workbench.analytic.joint.posterior import ModelPosterior
     from workbench.analytic.mle import MLE
     from workbench.analytic.posterior import ExactPosterior
-    from workbench.comparison.results import Comparison, Sweep
+    from workbench.comparison.results import Comparison, Judged, ModelCheck, Sweep
 
 # A prior that moves a weight by more standard errors than this is not a wide one.
 NOTABLE_SHIFT = 1.0
 _NO_MOMENT = (
     f"∞ or {ABSENT} stands for a moment that does not exist, because the tails are too heavy."
 )
-_SAMPLERS = {"fast": "NUTS, fast engine", "textbook": "NUTS, textbook engine", "yours": "yours"}
+_SAMPLERS = {"fast": "NUTS, fast engine", "textbook": "NUTS, textbook engine"}
 
 
 class _Column(NamedTuple):
@@ -54,39 +56,79 @@ def of_mle(mle: "MLE") -> Layout:
 
 
 def of_posterior(exact: "ExactPosterior") -> Layout:
-    table = exact.summary()
+    facts = [*_size(exact.regression), _priors(exact.regression)]
+    return _summary(exact, f"Exact posterior: {title(exact.regression)}", facts, _notes(exact))
+
+
+def of_model_posterior(exact: "ModelPosterior") -> Layout:
+    return _summary(exact, "Exact posterior of your model", [_how(exact)], _model_notes(exact))
+
+
+def _summary(exact: "Exact", title: str, facts: list[str], notes: list[str]) -> Layout:
     rows = [
         [name, resolved(mean, scale), number(sd, 3), resolved(low, scale), resolved(high, scale)]
-        for (name, mean, sd, low, high), scale in zip(table.itertuples(), exact.scale, strict=True)
+        for (name, mean, sd, low, high), scale in zip(
+            exact.summary().itertuples(), exact.scale, strict=True
+        )
     ]
     columns = [(heading, "") for heading in ("mean", "sd", "2.5%", "97.5%")]
-    facts = [*_size(exact.regression), _priors(exact.regression)]
-    return Layout(
-        f"Exact posterior: {title(exact.regression)}", facts, columns, rows, _notes(exact)
-    )
+    return Layout(title, facts, columns, rows, notes)
 
 
 def of_comparison(result: "Comparison") -> Layout:
     exact = result.exact
-    chains, draws = result.draws.values.shape[1:]
-    shown = [key for key in _COMPARISON if key in result.table]
+    is_ours = result.sampler != "yours"
+    source = f"{_SAMPLERS[result.sampler]}, seed {result.seed}" if is_ours else "yours"
+    facts = [*_size(exact.regression), _priors(exact.regression), _draws(result, source)]
+    hidden = ("shift", "sd_ratio") if is_ours else ()
+    return _judged(result, title(exact.regression), facts, _notes(exact), hidden)
+
+
+def of_check(result: "ModelCheck") -> Layout:
+    facts = [_how(result.exact), _draws(result, "yours")]
+    return _judged(
+        result, "Your draws against the exact posterior", facts, _model_notes(result.exact), ()
+    )
+
+
+def _judged(
+    result: "Judged", title: str, facts: list[str], notes: list[str], hidden: tuple[str, ...]
+) -> Layout:
+    shown = [key for key in _COMPARISON if key in result.table and key not in hidden]
+    scales = dict(zip(result.exact.parameters.names, result.exact.scale, strict=True))
     rows = [
-        [str(name), *(_COMPARISON[key].show(row[key], scale) for key in shown)]
-        for (name, row), scale in zip(
-            result.table.to_dict("index").items(), exact.scale, strict=True
-        )
+        [str(name), *(_COMPARISON[key].show(row[key], scales[str(name)]) for key in shown)]
+        for name, row in result.table.to_dict("index").items()
     ]
-    seed = "" if result.sampler == "yours" else f", seed {result.seed}"
-    facts = [
-        *_size(exact.regression),
-        _priors(exact.regression),
-        f"Draws: {chains} × {draws:,} ({_SAMPLERS[result.sampler]}{seed}).",
-    ]
-    notes = _notes(exact)
     if result.verdict:
         notes.append("Agreement validates the computation. It does not say that the model fits.")
-    columns = [_COMPARISON[key].heading for key in shown]
-    return Layout(title(exact.regression), facts, columns, rows, notes, result.verdict)
+    return Layout(
+        title, facts, [_COMPARISON[key].heading for key in shown], rows, notes, result.verdict
+    )
+
+
+def _draws(result: "Judged", source: str) -> str:
+    chains, draws = result.draws.values.shape[1:]
+    return f"Draws: {chains} × {draws:,} ({source})."
+
+
+def _how(exact: "ModelPosterior") -> str:
+    if not exact.integrated:
+        return "The model is Gaussian in all its parameters."
+    nodes = counted(len(exact.nodes.weights), "node")
+    rest = (
+        " Given that, the rest is Gaussian."
+        if len(exact.tables) < len(exact.parameters.names)
+        else ""
+    )
+    return f"Integrated over {quoted(exact.integrated)}, on {nodes}.{rest}"
+
+
+def _model_notes(exact: "ModelPosterior") -> list[str]:
+    notes = [] if np.isfinite(exact.moments).all() else [_NO_MOMENT]
+    if exact.left_out:
+        notes.append(f"There is no exact marginal for {quoted(exact.left_out)}, which is left out.")
+    return notes
 
 
 _COMPARISON = {
@@ -98,6 +140,8 @@ _COMPARISON = {
     "sampled_mean": _Column(("sampled", "mean"), resolved),
     "mcse": _Column(("", "± MCSE"), lambda value, _: number(value, 2)),
     "sampled_sd": _Column(("sampled", "sd"), lambda value, _: number(value, 3)),
+    "shift": _Column(("shift", "in sd"), lambda value, _: fixed(value, 2)),
+    "sd_ratio": _Column(("ratio", "of sds"), lambda value, _: fixed(value, 2)),
     "r_hat": _Column(("", "R-hat"), lambda value, _: fixed(value, 3)),
     "ess_bulk": _Column(("ESS", "bulk"), lambda value, _: fixed(value, 0)),
     "ess_tail": _Column(("ESS", "tail"), lambda value, _: fixed(value, 0)),
