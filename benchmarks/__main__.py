@@ -2,17 +2,19 @@
 
 import argparse
 
-from benchmarks import interfaces, scale, speed, verdicts
+from benchmarks import checks, interfaces, scale, speed, verdicts
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
 PARTS = {
     "peers": speed.against_peers,
     "priors": speed.proper_priors,
+    "check": checks.beside_sampling,
     "interfaces": interfaces.interfaces,
     "scale": scale.scale,
     "power": lambda: verdicts.power(100),
     "rates": lambda: verdicts.false_alarms(args.runs),
+    "models": lambda: checks.error_rates(args.runs // 6),
 }
 parser.add_argument("parts", nargs="*", choices=PARTS, help="all of them by default")
 args = parser.parse_args()

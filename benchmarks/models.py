@@ -1,7 +1,27 @@
-"""PyMC models of the kinds that users bring, on simulated data of well-known sizes."""
+"""PyMC models of the kinds that users bring. Without data, they simulate some of the same size."""
+
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pymc as pm
+
+GROUPS = Path(__file__).parents[2] / "shared" / "reference" / "groups"
+
+
+def public_data() -> tuple[tuple[np.ndarray, ...], ...]:
+    """The arguments of `schools`, `radon` and `sleep`, if the data are there."""
+    if not GROUPS.is_dir():
+        print("\nThe public data are not in ../shared/reference/groups, so these are simulated.")
+        return (), (), ()
+    schools, radon, sleep = (
+        pd.read_csv(GROUPS / f"{name}.csv") for name in ("eight_schools", "radon", "sleepstudy")
+    )
+    return (
+        (schools["y"].to_numpy(), schools["se"].to_numpy()),
+        (radon["county"].to_numpy() - 1, radon["floor"].to_numpy(), radon["log_radon"].to_numpy()),
+        (sleep["Reaction"].to_numpy(),),
+    )
 
 
 def schools(centred: bool, y: np.ndarray | None = None, se: np.ndarray | None = None) -> pm.Model:
@@ -20,11 +40,22 @@ def schools(centred: bool, y: np.ndarray | None = None, se: np.ndarray | None = 
     return model
 
 
-def line(x: np.ndarray | None = None, y: np.ndarray | None = None) -> pm.Model:
-    """A slope and an intercept that are strongly correlated."""
+def line_data() -> tuple[np.ndarray, np.ndarray]:
+    """Like mpg against weight: 32 rows, whose slope and intercept are strongly correlated."""
     rng = np.random.default_rng(0)
-    x = rng.normal(3.2, 1, 32) if x is None else x
-    y = rng.normal(37 - 5 * x, 3) if y is None else y
+    x = rng.normal(3.2, 1, 32)
+    return x, rng.normal(37 - 5 * x, 3)
+
+
+def flat_line() -> pm.Model:
+    x, y = line_data()
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("a") + pm.Flat("b") * x, pm.HalfFlat("sigma"), observed=y)
+    return model
+
+
+def line() -> pm.Model:
+    x, y = line_data()
     with pm.Model() as model:
         a, b = pm.Normal("a", 0, 100), pm.Normal("b", 0, 100)
         pm.Normal("y", a + b * x, pm.HalfNormal("sigma", 10), observed=y)

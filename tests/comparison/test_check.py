@@ -112,7 +112,7 @@ def test_the_noise_may_be_a_variance_under_any_name():
 
 
 def test_the_worst_is_named_first_with_its_size(right):
-    sd = right["theta"].std(axis=(0, 1))
+    sd = wb.exact_posterior(CENTRED).summary()["sd"].to_numpy()[2:]
     wrong = right | {"theta": right["theta"] + sd * [0, 0.5, 0, 0, -2.6, 0, 0, 0]}
     result = wb.check(CENTRED, wrong)
     expected = "The draws of `theta[E]` lie about 2.6 sd too low. Those of `theta[B]` are off too."

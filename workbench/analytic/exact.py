@@ -43,6 +43,8 @@ class Scores:
     integrated: tuple[int, ...] = ()
     # How many exact draws ρ, and the scores beyond the single ones, rest on.
     reference: float = math.inf
+    # Beyond this many effective draws, the scores' own error would show.
+    most_ess: float = math.inf
 
 
 class Exact(Shown):

@@ -10,7 +10,7 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
-from pytensor.graph import vectorize_graph
+from pytensor.graph import ancestors, vectorize_graph
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.graph.traversal import toposort
 
@@ -18,8 +18,10 @@ from workbench.arrays import Array
 from workbench.bayes.settings import compiling
 
 MODE = Mode("py", RewriteDatabaseQuery(include=["canonicalize", "specialize", "merge"]))
-# The intermediate arrays of a batch stay in the processor's cache.
-_BATCH_VALUES = 1 << 16
+# For a function that is called a few times, rewriting costs more than it saves.
+PLAIN_MODE = Mode("py", RewriteDatabaseQuery(include=["merge"]))
+# Enough to outweigh the cost of a call, and few enough for the processor's cache.
+_BATCH_VALUES = 1 << 18
 
 
 class Batched:
@@ -27,21 +29,22 @@ class Batched:
 
     The inputs, laid end to end, make a vector whose `in_w` entries come from w. What depends on θ
     alone, such as a kernel's Cholesky factor, is computed once for all the probes of a node.
-    `width` is about the size of the largest array that one point needs.
     """
 
     def __init__(
-        self, inputs: dict[Any, tuple[int, ...]], outputs: Sequence[Any], in_w: Array, width: int
+        self, inputs: dict[Any, tuple[int, ...]], outputs: Sequence[Any], in_w: Array
     ) -> None:
-        self._points = max(_BATCH_VALUES // width, 1)
         self._lock = threading.Lock()
         with compiling():
             theta = pt.dmatrix("theta")
             w = pt.dtensor3("w")
-            batched = _vectorized(outputs, _unpacked(inputs, theta[:, None], w, in_w))
+            swaps = _vectorized(outputs, _unpacked(inputs, theta[:, None], w, in_w))
+            batched = [swaps.get(output, output) for output in outputs]
+            self._points = max(_BATCH_VALUES // max(_width(outputs, swaps), len(in_w)), 1)
             self._ndims = [output.ndim for output in outputs]
+            mode = PLAIN_MODE if in_w.all() else MODE
             self._function = pytensor.function(
-                [theta, w], batched, mode=MODE, on_unused_input="ignore", trust_input=True
+                [theta, w], batched, mode=mode, on_unused_input="ignore", trust_input=True
             )
 
     def __call__(self, theta: Array, w: Array) -> list[Array]:
@@ -90,7 +93,7 @@ def _unpacked(
     return found
 
 
-def _vectorized(outputs: Sequence[Any], swaps: dict[Any, Any]) -> list[Any]:
+def _vectorized(outputs: Sequence[Any], swaps: dict[Any, Any]) -> dict[Any, Any]:
     """Node by node, since some forget which of their axes may be broadcast."""
     for node in toposort(outputs, blockers=list(swaps)):
         if own := {old: swaps[old] for old in node.inputs if old in swaps}:
@@ -98,4 +101,12 @@ def _vectorized(outputs: Sequence[Any], swaps: dict[Any, Any]) -> list[Any]:
                 was = getattr(old.type, "broadcastable", ())
                 lost = [k for k in range(-len(was), 0) if was[k] and not new.broadcastable[k]]
                 swaps[old] = pt.specify_broadcastable(new, *lost) if lost else new
-    return [swaps.get(output, output) for output in outputs]
+    return swaps
+
+
+def _width(outputs: Sequence[Any], varying: dict[Any, Any]) -> int:
+    """About the size of the largest array that one point needs."""
+    shapes = {v: getattr(v.type, "shape", ()) for v in ancestors(outputs)}
+    longest = max((n or 1 for shape in shapes.values() for n in shape), default=1)
+    sizes = (math.prod(n or 1 for n in shapes.get(v, ())) for v in varying)
+    return int(max(longest, *sizes))

@@ -18,8 +18,9 @@ from pytensor.gradient import NullTypeGradError
 from workbench import labels, limits
 from workbench.arrays import Array
 from workbench.bayes.batched import MODE
+from workbench.bayes.graphs import plain, stand_ins
 from workbench.bayes.settings import compiling
-from workbench.bayes.user_model import UserModel, plain, stand_ins
+from workbench.bayes.user_model import UserModel
 from workbench.errors import WorkbenchError
 from workbench.model.joint import Joint, Sloped
 from workbench.model.parameters import Parameters, Variable, listed

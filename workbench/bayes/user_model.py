@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
-import pytensor.tensor as pt
-from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, ancestors, graph_replace, rewrite_graph
 
 from workbench.arrays import Array
 from workbench.bayes import bambi_model
 from workbench.bayes.batched import MODE, Batched
+from workbench.bayes.graphs import differentiable, plain, stand_ins
 from workbench.bayes.settings import compiling
 from workbench.errors import WorkbenchError, quoted
 
@@ -42,10 +40,9 @@ class UserModel:
         return np.repeat(names, [point.size for point in self.start.values()])
 
     def log_density(self, factors: list[Any] | None = None) -> Any:
-        """Ready to differentiate. Outside its support it is −∞, and no longer an error."""
-        rewrites = ("local_check_parameter_to_ninf_switch", "canonicalize", "stabilize")
+        """Of these variables and potentials, or of all."""
         (graph,) = plain([self.model.logp(factors)], self._inputs)
-        return rewrite_graph(_without_zero_sum_checks(graph), include=rewrites)
+        return differentiable(graph)
 
     def of_values(self, graphs: list[Any]) -> list[Any]:
         """Graphs of the random variables, as graphs of the unconstrained values."""
@@ -53,11 +50,9 @@ class UserModel:
 
     def batched(self, outputs: list[Any], in_w: Array | None = None) -> Batched:
         """By default, all of x is taken for w."""
-        constants = [v.data for v in ancestors(outputs) if isinstance(v, Constant)]
-        width = max([len(self.owners), *(getattr(data, "size", 1) for data in constants)])
         shapes = {value: point.shape for value, point in self.start.items()}
         in_w = np.ones(len(self.owners), dtype=bool) if in_w is None else in_w
-        return Batched(shapes, outputs, in_w, width)
+        return Batched(shapes, outputs, in_w)
 
     def at_start(self, graphs: list[Any]) -> list[Array]:
         """The values of graphs of the unconstrained values."""
@@ -96,27 +91,3 @@ def read_model(model: Any) -> UserModel:
             'answer. Build it again with `pytensor.config.floatX = "float64"`.'
         )
     return user
-
-
-def _without_zero_sum_checks(graph: Any) -> Any:
-    """Its transform makes a `ZeroSumNormal` sum to zero. Far out, the check trips on rounding."""
-    messages = {v: getattr(v.owner.op, "msg", "") for v in ancestors([graph]) if v.owner}
-    swaps = {v: v.owner.inputs[0] for v, message in messages.items() if "zerosum" in message}
-    return graph_replace(graph, swaps) if swaps else graph
-
-
-def stand_ins(variables: list[Any]) -> dict[Any, Any]:
-    """A tensor for each variable. Those of `pymc.dims` are not tensors."""
-    return {v: pt.tensor(dtype=v.type.dtype, shape=v.type.shape) for v in variables}
-
-
-def plain(graphs: list[Any], inputs: dict[Any, Any]) -> list[Any]:
-    """As graphs of tensors, with the data as they are now, whatever `pm.set_data` does later."""
-    shared = [v for v in ancestors(graphs) if isinstance(v, SharedVariable)]
-    swaps = {v: v.type.make_constant(v.get_value()) for v in shared if hasattr(v.type, "dtype")}
-    swaps |= {v: v.type.filter_variable(tensor) for v, tensor in inputs.items()}
-    tensors = [graph.values if hasattr(graph.type, "dims") else graph for graph in graphs]
-    graphs = graph_replace(tensors, swaps, strict=False)
-    if any(hasattr(v.type, "dims") for v in ancestors(graphs)):
-        return list(rewrite_graph(graphs, include=("lower_xtensor",)))
-    return graphs

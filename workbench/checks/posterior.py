@@ -135,7 +135,7 @@ def _test(scores: Scores, tail_ess: float) -> _Tests:
     singles = len(scores.singles)
     legendre = np.array([math.sqrt(12) * (u - 0.5), math.sqrt(5) * (6 * (u - 0.5) ** 2 - 0.5)])
     # NUTS can beat independent draws, but an estimate of by how much is too noisy to lean on.
-    ess = np.minimum(ess_of_mean(legendre), u[0].size)
+    ess = np.minimum(ess_of_mean(legendre), min(u[0].size, scores.most_ess))
     ess[:, singles:] = 1 / (1 / ess[:, singles:] + 1 / scores.reference)
     centre, spread = log_p_of(legendre.mean(axis=(2, 3)) * np.sqrt(ess), ess)
 

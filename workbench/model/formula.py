@@ -184,7 +184,10 @@ def _expansion(symbol: str, args: Sequence[Any], sizes: list[int]) -> tuple[int,
 def _check_operator(symbol: str, args: Sequence[Any], inside: list[set[str]]) -> None:
     tokens = [getattr(arg, "token", "...") for arg in args]
     if symbol == "|":
-        raise WorkbenchError("`|` groups effects, which this model does not have. Use `C(group)`.")
+        raise WorkbenchError(
+            "`|` groups effects, which a spec does not have. Use `C(group)`, or write the model "
+            "in Bambi and give it to `check`."
+        )
     if symbol == "~" and len(args) == 2 and not _ALIAS.fullmatch(tokens[0]):
         raise WorkbenchError(
             "Left of `~` stands one column, or one function such as `log(t)` or `I(t / 100)`."

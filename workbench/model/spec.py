@@ -46,7 +46,11 @@ class Spec:
             ("noise_prior", Scale, "a prior such as `priors.HalfNormal(1)`"),
         ):
             if not isinstance(getattr(self, name), kinds):
-                raise WorkbenchError(f"`{name}` must be {wanted}, not {getattr(self, name)!r}.")
+                richer = " For any other prior, write the model in PyMC and give it to `check`."
+                raise WorkbenchError(
+                    f"`{name}` must be {wanted}, not {getattr(self, name)!r}."
+                    + (richer if name.endswith("prior") else "")
+                )
         limits.one_of("missing", self.missing, ("refuse", "drop"))
         if isinstance(self.model, str):
             runtime.load("formulaic")  # only now, for it is slow to import

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from workbench.analytic.regression import Regression
-from workbench.errors import counted, quoted
+from workbench.errors import counted, listing, quoted
 from workbench.priors import Flat
 from workbench.views.layout import Layout
 from workbench.views.numbers import ABSENT, fixed, number, resolved
@@ -121,7 +121,7 @@ def _how(exact: "ModelPosterior") -> str:
         if len(exact.tables) < len(exact.parameters.names)
         else ""
     )
-    return f"Integrated over {quoted(exact.integrated)}, on {nodes}.{rest}"
+    return f"Integrated over {listing(exact.integrated)}, on {nodes}.{rest}"
 
 
 def _model_notes(exact: "ModelPosterior") -> list[str]:

@@ -16,7 +16,7 @@ from workbench.model.joint import Joint, Sloped
 # A node whose log density may be off by more than this counts as not known.
 UNRELIABLE = 0.05
 # The factors of this many entries are held at a time.
-_FACTOR_VALUES = 1 << 18
+_FACTOR_VALUES = 1 << 20
 # With no more Gaussian parameters than this, sharing probes saves nothing.
 _FEW = 12
 

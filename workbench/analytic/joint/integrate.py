@@ -1,14 +1,13 @@
 """Integrate a user's model, and refuse whatever is not confirmed."""
 
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 
 from workbench import limits, progress
 from workbench.analytic.joint import lattice as rule
 from workbench.analytic.joint import spikes
-from workbench.analytic.joint.gaussian import GaussianPart
+from workbench.analytic.joint.gaussian import GaussianPart, Given
 from workbench.analytic.joint.lattice import Lattice, Values
 from workbench.analytic.joint.modes import Mode, climb, unbounded
 from workbench.analytic.joint.outputs import Outputs
@@ -180,10 +179,11 @@ def _bent_chord(
     rng = np.random.default_rng(0)
     hints = hints[:: max(m // 100, 1)]  # each costs a factor
     hinted = np.where(np.isfinite(hints[:, ~part.in_w]), hints[:, ~part.in_w], theta[0])
-    for one, hint in [*zip(theta, repeat(None)), *zip(hinted, hints, strict=True)]:
-        given = part.given(one[None])
-        (root,), (mean,) = given.root, given.mean
-        if not given.doubt[0] < ALLOWED:
+    points = np.vstack([theta, hinted])
+    laws = (Given(*one) for _, some in part.each(points) for one in zip(*some, strict=True))
+    for one, hint, given in zip(points, [*[None] * len(theta), *hints], laws, strict=True):
+        root, mean = given.root, given.mean
+        if not given.doubt < ALLOWED:
             continue
         z = rng.standard_normal((16, m)) * np.resize([1, _FAR / 2], 16)[:, None]
         if hint is not None:

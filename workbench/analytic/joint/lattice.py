@@ -18,11 +18,11 @@ from workbench.arrays import Array
 # The steps start to grow this many sds from the mode.
 _KNEE = 3.0
 # The rule spreads from a node with more than this share of the mass, or of a second moment.
-_WORTH_SPREADING = 2e-9
+_WORTH_SPREADING = 8e-9
 # A moment is not followed to nodes lighter than this.
 _LIGHTEST = 1e-26
 # What the weights may hold near the highest frequency that the steps can carry.
-RIPPLE = 2e-5
+RIPPLE = 5e-6
 _NEAR_NYQUIST = 0.95 * np.pi
 # The step along a single axis, and the range of those along several.
 _FINEST_FIRST_STEP = 0.2
@@ -157,9 +157,9 @@ def first_axes(log_p: LogDensity, modes: Sequence[Mode]) -> Axes:
         weights = density * fine.spacing(k).prod(axis=-1)
         spectrum = np.abs(np.fft.rfft(weights / weights.sum(axis=0), 512, axis=0))
         frequencies = np.linspace(0, np.pi, len(spectrum))[:, None]
-        highest = np.max(frequencies * (spectrum > RIPPLE / 3), axis=0)
+        highest = np.max(frequencies * (spectrum > RIPPLE), axis=0)
         # Lines away from the mode need somewhat finer steps than the one through it.
-        steps = np.clip(0.85 * steps * _NEAR_NYQUIST / highest, *_FIRST_STEPS)
+        steps = np.clip(0.92 * steps * _NEAR_NYQUIST / highest, *_FIRST_STEPS)
     for other in modes[1:]:
         axes = Axes(modes[0], steps)
         ratios = np.linalg.norm(np.linalg.solve(other.L, modes[0].L), axis=0)

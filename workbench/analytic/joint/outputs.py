@@ -76,9 +76,8 @@ class Outputs:
         sds[:, is_entry] = _lengths(given.root)[:, self.entry[is_entry]]
         if derived.any():
             changes = found[:, 1:, derived] - found[:, :1, derived]
-            rows, columns = np.nonzero(self.depends)
-            jacobian = np.zeros((len(theta), *self.depends.shape))
-            jacobian[:, rows, columns] = changes[:, self._colours[rows], columns] / self.scale[rows]
+            jacobian = np.ascontiguousarray(changes).take(self._colours, axis=1)
+            jacobian *= self.depends / self.scale[:, None]
             sds[:, derived] = _lengths(given.root @ jacobian)
         return Values(given.log_p, given.doubt, means, sds)
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from workbench.views.layout import Layout
 
 # The reference sample has this many draws for each that is judged, within these bounds.
-_REFERENCE_SHARE = 4
+_REFERENCE_SHARE = 2
 _LEAST_REFERENCE = 8_000
 _REFERENCE_VALUES = 20_000_000
 _EVEN_SCORES = ndtri(np.linspace(1e-4, 1 - 1e-4, 2000))

@@ -41,7 +41,7 @@ def exact_draws(integral: Integral, size: int, rng: np.random.Generator) -> Arra
 def thinned(lattice: Lattice) -> tuple[Array, Array]:
     """The nodes and weights of a rule good to three digits: every other node, where that does."""
     strides = [2 if lattice.lumpiness(j, stride=2) < 3e-4 else 1 for j in range(lattice.k.shape[1])]
-    (nodes,) = np.nonzero(np.all(lattice.k % strides == 0, axis=1) & (lattice.weights > 1e-10))
+    (nodes,) = np.nonzero(np.all(lattice.k % strides == 0, axis=1) & (lattice.weights > 2e-10))
     return nodes, lattice.weights[nodes] / lattice.weights[nodes].sum()
 
 

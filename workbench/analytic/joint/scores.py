@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import special, stats
+from scipy.interpolate import PchipInterpolator
 
 from workbench.analytic.exact import Scores
 from workbench.arrays import Array
 
 # The rule gives a CDF to a few per cent of itself down to here, 1e-5.
 _DEEPEST = 4.27
-_GRID = special.ndtr(np.linspace(-3.2, 3.2, 41))
+_GRID = special.ndtr(np.linspace(-3.2, 3.2, 27))
 # The reference sample is read at no more than this many draws for that grid.
 _GRID_SAMPLE = 3_000
 # Further points, at these multiples of the grid's reach.
@@ -21,6 +22,10 @@ _BEYOND = np.array([1.1, 1.2, 1.35, 1.5, 1.8, 2.3, 3, 5, 10, 30])
 # The grid is cut finer, this often at most, where the log of its slope changes by more than this.
 _REFINEMENTS = 4
 _TURN = 0.5
+# A cubic fills in this many points a step, between which straight lines will do.
+_CUTS = 4
+# The scores are good to three digits, so no run counts for more effective draws than this.
+_MOST_ESS = 1e5
 _LEVELS = np.linspace(-2.8, 2.8, 29)
 # Directions narrower than this, in the scores' own variance, are those of derived quantities.
 _NARROWEST = 0.02
@@ -29,7 +34,7 @@ _NARROWEST = 0.02
 def scorer(cdf: Callable[[Array], Array], sample: Array) -> Callable[[Array], Array]:
     """A quick normal score, by interpolation. Beyond what the rule knows, the tail is a power."""
     inner = np.quantile(sample[:: max(len(sample) // _GRID_SAMPLE, 1)], _GRID)
-    middle, scale = inner[len(inner) // 2], np.ptp(inner[[14, -15]]) / 2
+    middle, scale = inner[len(inner) // 2], np.ptp(inner[[9, -10]]) / 2
     outer = middle + _BEYOND[:, None] * (inner[[0, -1]] - middle)
     x = np.unique(np.append(inner, outer))
     z = special.ndtri(cdf(x))
@@ -42,6 +47,9 @@ def scorer(cdf: Callable[[Array], Array], sample: Array) -> Callable[[Array], Ar
     t, z = np.arcsinh((x[known] - middle) / scale), z[known]
     # Under a power law, z² is linear in the log of the distance.
     rates = [abs((z[a] ** 2 - z[b] ** 2) / (t[a] - t[b])) for a, b in ((0, 3), (-1, -4))]
+    cubic = PchipInterpolator(t, z)
+    t = np.append(np.linspace(t[:-1], t[1:], _CUTS, endpoint=False).T, t[-1])
+    z = np.asarray(cubic(t), dtype=float)
 
     def score(values: Array) -> Array:
         at = np.arcsinh((values - middle) / scale)
@@ -80,6 +88,7 @@ def with_dependence(
         joint_step=float(steps.max()) / _NARROWEST**0.5,
         integrated=integrated,
         reference=reference.shape[1],
+        most_ess=_MOST_ESS,
     )
 
 
