@@ -175,6 +175,19 @@ def test_kinks_spikes_and_second_modes_are_integrated(prior, pdf, form):
     assert exact.summary().loc["b", "mean"] == pytest.approx(mean, abs=DIGITS)
 
 
+def test_a_spike_that_no_node_touches_is_found():
+    def build():
+        b = pm.NormalMixture("b", [0.5, 0.5], [0, 0.4], [0.0005, 1])
+        observe(pm.Normal("a", 0, 3) + b * X, 2)
+
+    def evidence(mean, sd):
+        cov = 9 + sd**2 * np.outer(X, X) + 4 * zoo.EYE
+        return stats.multivariate_normal.pdf(Y, mean * X, cov)
+
+    expected = np.log((evidence(0, 0.0005) + evidence(0.4, 1)) / 2)
+    assert wb.exact_posterior(built(build)).log_evidence == pytest.approx(expected, abs=DIGITS)
+
+
 @pytest.mark.parametrize("noise", [1, 0.3, 0.03])
 def test_two_mirrored_modes_get_half_the_mass_each(noise):
     model = built(lambda: observe(pm.Normal("a", 0, 3) + pm.Normal("b", 0, 3) ** 2 * X, noise))
@@ -184,12 +197,12 @@ def test_two_mirrored_modes_get_half_the_mass_each(noise):
 
 
 @settings(max_examples=8)
-@given(st.floats(1, 29), st.integers(0, 100))
+@given(st.floats(1, 149), st.integers(0, 100))
 def test_the_true_frequency_is_found_among_many_modes(frequency, seed):
     y = np.random.default_rng(seed).normal(2 * np.sin(frequency * X), 0.5)
     with pm.Model() as model:
-        pm.Normal("y", pm.Normal("a", 0, 3) * pt.sin(pm.Uniform("f", 0, 30) * X), 0.5, observed=y)
-    f = np.linspace(0, 30, 60_001)
+        pm.Normal("y", pm.Normal("a", 0, 3) * pt.sin(pm.Uniform("f", 0, 150) * X), 0.5, observed=y)
+    f = np.linspace(0, 150, 150_001)
     waves = np.sin(f[:, None] * X)
     precision = 1 / 9 + np.sum(waves**2, axis=1) / 0.25
     log_p = (waves @ y / 0.25) ** 2 / precision / 2 - np.log(precision) / 2
@@ -302,6 +315,13 @@ def clipped_far_out():
     observe(line() + pt.clip(pm.Normal("u", shape=6), -6, 6)[G], sigma())
 
 
+def bump_at_the_posterior():
+    """Too small to see from afar, beside so large a misfit."""
+    u = pm.Normal("u", 0, 1e4, shape=6)
+    pm.Potential("bump", pt.exp(-((u - 5000) ** 2)))
+    pm.Normal("y", u, 1, observed=np.full(6, 5000))
+
+
 def black_box():
     opaque = pytensor.wrap_py(itypes=[pt.dscalar], otypes=[pt.dscalar])(np.cos)
     pm.Potential("p", opaque(pm.Normal("a")))
@@ -329,6 +349,7 @@ REFUSED = {
         "not Gaussian in `u`",
     ),
     "a kink far out": (clipped_far_out, "not Gaussian in `u`"),
+    "a bump at the posterior": (bump_at_the_posterior, "not Gaussian in `u`"),
     "a bound in a potential": (bounded_slope, "over `b`.* does not converge"),
     "a step": (
         lambda: observe(line() + pm.Normal("d") * (pm.Uniform("c", 0, 4) < X), sigma()),

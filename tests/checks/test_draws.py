@@ -279,3 +279,11 @@ def test_agreement_needs_an_effective_sample_of_a_hundred(repeats, outcome):
     result = wb.compare(CUBIC, DATA, idata={"w": w, "beta": beta})
     assert result.verdict.outcome == outcome
     assert ("(at least 100)" in str(result.verdict)) == (outcome == "inconclusive")
+
+
+def test_with_a_divergence_agreement_needs_an_effective_sample_of_four_hundred():
+    posterior = {"w": W[:, ::15].repeat(15, axis=1), "beta": BETA[:, ::15].repeat(15, axis=1)}
+    for count, outcome in ((0, "agree"), (1, "inconclusive")):
+        stats = {"diverging": np.arange(4020).reshape(4, -1) < count}
+        idata = az.from_dict({"posterior": posterior, "sample_stats": stats})
+        assert wb.compare(CUBIC, DATA, idata=idata).verdict.outcome == outcome

@@ -104,6 +104,7 @@ SAME = {
     "as the spec has it": {},
     "rows in another order": {"x": X[SHUFFLED], "z": Z[SHUFFLED], "t": T[SHUFFLED]},
     "a non-centred weight": {"b": lambda name: pm.Deterministic(name, 10 * pm.Normal("raw"))},
+    "with no transform": {"sigma": lambda: pm.HalfNormal("sigma", 2, default_transform=None)},
     "by its precision": {"likelihood": lambda m, s, t: pm.Normal("t", m, tau=s**-2, observed=t)},
     "in two parts": {
         "likelihood": lambda mean, sigma, t: [

@@ -128,6 +128,24 @@ def test_a_funnel_that_is_lost_disagrees_though_each_marginal_is_right(right):
     assert "jointly they do not" in result.verdict["posterior"].reason
 
 
+def test_a_funnel_that_is_lost_disagrees_though_no_correlation_shows_it():
+    with pm.Model() as model:
+        pm.Normal("x", 0, pm.LogNormal("tau"), shape=5)
+    draws = wb.exact_posterior(model).draw(4000, seed=0)
+    assert wb.check(model, draws)
+    assert wb.check(model, draws | {"tau": draws["tau"][::-1]}).verdict.outcome == "disagree"
+
+
+def test_a_tail_that_is_never_entered_disagrees_though_one_chain_is_astray(right):
+    kept = np.flatnonzero(right["tau"] > 0.8)[:3000]
+    draws = {k: np.concatenate(v)[kept].reshape(4, 750, *v.shape[2:]) for k, v in right.items()}
+    draws["tau"][0] = 0.8 + draws["tau"][0] / 100
+    verdict = wb.check(CENTRED, draws).verdict
+    assert verdict["convergence"].outcome == "inconclusive"
+    assert verdict.outcome == "disagree"
+    assert "`tau` never go below 0.8" in verdict["posterior"].reason
+
+
 def test_chains_in_one_of_two_modes_disagree():
     with pm.Model() as model:
         zoo.observe(pm.Normal("a", 0, 3) + pm.Normal("b", 0, 3) ** 2 * zoo.X, 0.3)
