@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 import workbench as wb
 from tests.oracles import as_idata, flat_draws
 from workbench import priors
+from workbench.checks.correlation import worst_pair
 
 DATA = wb.datasets.sinusoid(20, seed=0)
 Phi, T = np.vander(DATA["x"], 4, increasing=True), DATA["t"].to_numpy()
@@ -176,6 +177,12 @@ def test_one_wrong_correlation_disagrees_and_is_named(m, right, given):
     found = verdict(None, spec, (x, t), w=w, beta=beta)
     assert found.outcome == "disagree"
     assert "the correlation of `x2` and `x3`" in str(found)
+
+
+@pytest.mark.parametrize("rho", [0.5, 0.9, 0.999])
+def test_a_lost_correlation_is_found_however_strong(rho):
+    z = np.random.default_rng(0).standard_normal((2, 4, 1000))
+    assert worst_pair(z, np.array([[1, rho], [rho, 1]]), np.full(2, 1000), alarms=1e-9)
 
 
 def test_a_weight_that_moves_with_beta_disagrees():

@@ -44,11 +44,10 @@ def worst_pair(z: Array, rho: Array, ess: Array, alarms: float) -> Pair | None:
 
     products = z[i] * z[j] - rho[i, j, None, None] * (z[i] ** 2 + z[j] ** 2) / 2
     products /= spread[i, j, None, None]
+    own_ess = np.fmin(ess_of_mean(products), pair_ess[i, j])
     # In a funnel the products vary more than under a normal.
-    own_ess = np.fmin(ess_of_mean(products), pair_ess[i, j]) / np.maximum(
-        products.var(axis=(1, 2)), 1
-    )
-    log_p = log_p_of(np.sqrt(2 * own_ess * _rate(gaps[i, j])), own_ess)
+    standard = gaps[i, j] / np.maximum(products.std(axis=(1, 2)), 1)
+    log_p = log_p_of(np.sqrt(2 * own_ess * _rate(standard)), own_ess)
     k = int(np.argmin(log_p))
     if not log_p[k] <= math.log(alarms):
         return None
