@@ -137,7 +137,7 @@ def _judge(model: pm.Model) -> Judge:
 
     def judge(draws: Any) -> wb.ModelCheck:
         with runtime.one_blas_thread:
-            return judge_model(exact, joint, *read_model_draws(draws, None, joint.parameters))
+            return judge_model(exact, joint, *read_model_draws(draws, None, joint))
 
     return judge
 

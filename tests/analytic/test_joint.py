@@ -216,10 +216,11 @@ def test_a_derived_quantity_is_exact_or_left_out():
         w = pm.Normal("w", 0, 3, dims="term")
         pm.Deterministic("icc", tau**2 / (tau**2 + noise**2))
         pm.Deterministic("ratio", w[0] / w[1])
+        pm.Deterministic("clipped", pt.clip(w[1], -9, 9))
         observe(pt.dot(LINE, w) + effects("u", tau, centred=False)[G], noise)
 
     exact = wb.exact_posterior(built(build))
-    assert exact.left_out == ("ratio",)
+    assert exact.left_out == ("ratio", "clipped")
     case = CASES["centred groups"]
     total = special.logsumexp(case.rule()[1])
     for level in (1e-4, 0.025, 0.5, 0.975):
@@ -277,6 +278,42 @@ def test_a_moment_that_does_not_exist_is_not_given():
     spec = wb.Spec("t ~ x", noise_prior=priors.Flat("sigma"))
     closed = wb.exact_posterior(spec, (X[:4], Y[:4])).summary().drop("beta")
     assert_allclose(wb.exact_posterior(built(build)).summary(), closed, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("groups", "scale"), [(3, 1e3), (3, 1e4), (4, 1e4)])
+def test_an_sd_that_a_vague_prior_alone_keeps_finite_is_right(groups, scale):
+    y, se = Y[:groups], zoo.ERRORS[:groups]
+    with pm.Model() as model:
+        theta = pm.Normal("theta", pm.Flat("mu"), pm.HalfNormal("tau", scale), shape=groups)
+        pm.Normal("y", theta, se, observed=y)
+    tau = np.exp(np.linspace(-25, 13, 4000))
+    precisions = 1 / (se**2 + tau[:, None] ** 2)
+    total = precisions.sum(axis=1)
+    squares = np.sum(precisions * (y - (precisions @ y / total)[:, None]) ** 2, axis=1)
+    p = tau * np.sqrt(precisions.prod(axis=1) / total) * np.exp(-(squares + (tau / scale) ** 2) / 2)
+    sd = np.sqrt(np.cov(tau, aweights=p, ddof=0))
+    assert wb.exact_posterior(model).summary().loc["tau", "sd"] == pytest.approx(sd, rel=DIGITS)
+
+
+@pytest.mark.parametrize("shape", [1.02, 1.5, 2, 2.05, 2.2, 3])
+def test_a_heavy_tails_moment_is_right_or_not_known_and_infinite_only_if_it_is(shape):
+    with pm.Model() as model:
+        pm.Normal("y", 0, pt.sqrt(pm.InverseGamma("v", shape - 1, 1)), observed=[1.0, -1.0])
+    law = stats.invgamma(shape, scale=2)
+    for ours, right in zip(wb.exact_posterior(model).moments, (law.mean(), law.std()), strict=True):
+        is_nearly_divergent = 0 < shape % 1 < 0.1
+        assert ours[0] == pytest.approx(right, rel=DIGITS) or (
+            np.isnan(ours[0]) and is_nearly_divergent
+        )
+
+
+def test_a_narrow_line_in_a_spectrum_is_found():
+    x = np.linspace(4000, 7000, 1500)
+    y = np.random.default_rng(2).normal(3 * np.exp(-(((x - 6563) / 4) ** 2) / 2), 0.3)
+    with pm.Model() as model:
+        peak = pt.exp(-(((x - pm.Uniform("c", 4000, 7000)) / 4) ** 2) / 2)
+        pm.Normal("y", pm.Normal("a", 0, 5) * peak + pm.Normal("b"), sigma(), observed=y)
+    assert wb.exact_posterior(model).summary().loc["c", "mean"] == pytest.approx(6563, abs=1.5)
 
 
 def test_exact_draws_follow_the_plain_rule():
@@ -354,6 +391,15 @@ REFUSED = {
     "a step": (
         lambda: observe(line() + pm.Normal("d") * (pm.Uniform("c", 0, 4) < X), sigma()),
         "over `c`.* does not converge",
+    ),
+    "an angle": (lambda: pm.VonMises("phi", 0, 4), "the angle `phi`"),
+    "mass beyond float64": (
+        lambda: pm.Poisson("y", pm.Gamma("rate", 0.01, 0.01), observed=[0, 0, 0]),
+        "marginal of `rate`",
+    ),
+    "a column against a row": (
+        lambda: pm.Normal("y", line(), 1, observed=Y[:, None]),
+        "a column set against a row",
     ),
     "no gradient": (black_box, "no gradient"),
     "a missing input": (lambda: observe(pm.Normal("b") * np.r_[np.nan, X[1:]], 1), "not finite"),

@@ -83,6 +83,7 @@ BUGS = {
         {"sigma": lambda: pm.HalfCauchy("sigma", 2)},
         "`sigma ~ HalfCauchy(2)`, and the spec's is HalfNormal",
     ),
+    "a rate": ({"sigma": lambda: pm.Exponential("sigma", 2.5)}, "Exponential(rate=2.5)"),
     "a flat σ": ({"sigma": lambda: pm.HalfFlat("sigma")}, "which is flat in σ"),
     "a bounded σ": ({"sigma": lambda: pm.Uniform("sigma", 0, 0.1)}, "does not allow σ"),
     "a spare variable": (
@@ -150,7 +151,7 @@ def test_bambis_centred_prior_is_seen():
         for each in (False, True)
     )
     assert checked(plain, names=None)
-    assert "Your prior" in checked(centred, names=None)["model"].reason
+    assert "`center_predictors=False`" in checked(centred, names=None)["model"].reason
 
 
 def test_a_model_and_draws_are_judged_together():

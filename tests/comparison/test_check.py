@@ -192,6 +192,8 @@ def test_a_variable_that_the_draws_lack_is_named(right):
         (lambda d: table_of(d)[:-1], None, "chains of one length"),
         (lambda d: table_of(d, labels="ABCDEFGX"), None, "`X`"),
         (lambda d: d["tau"], None, "not a ndarray"),
+        (lambda d: without(d, "tau") | {"Tau": d["tau"]}, None, "the model has no `Tau`"),
+        (lambda d: az.from_dict({"prior": d}), None, "no `posterior` group, only `prior`"),
         (dict, {"tua": "tau"}, "no variable `tua`"),
         (dict, {"tau": "t"}, "no variable `t`"),
     ],
@@ -199,6 +201,17 @@ def test_a_variable_that_the_draws_lack_is_named(right):
 def test_unreadable_draws_are_refused(right, change, names, cause):
     with pytest.raises(wb.WorkbenchError, match=cause):
         wb.check(CENTRED, change(right), names=names)
+
+
+def test_numbers_that_could_be_positions_or_labels_are_refused():
+    with pm.Model(coords={"g": [2, 0, 1]}) as model:
+        pm.Normal("theta", [0, 3, 6], dims="g")
+    draws = {"theta": wb.exact_posterior(model).draw(2000, seed=0)["theta"][None]}
+    named = az.from_dict({"posterior": draws}, coords={"g": [2, 0, 1]}, dims={"theta": ["g"]})
+    assert wb.check(model, draws)
+    assert wb.check(model, named["posterior"].to_dataset().sortby("g"))
+    with pytest.raises(wb.WorkbenchError, match="could be positions"):
+        wb.check(model, az.from_dict({"posterior": draws}))
 
 
 GROUPS = pd.DataFrame(

@@ -39,12 +39,7 @@ def joint_of(user: UserModel) -> Joint:
                 f"The model has {len(user.owners):,} parameters, over the limit of "
                 f"{limits.GAUSSIAN:,}. Check it on fewer groups or rows."
             )
-        log_density = user.log_density()
-        if rvs_in_graph(log_density):
-            raise WorkbenchError(
-                "The model's density is itself random, as it is with `pm.Minibatch` or "
-                "`pm.Simulator`. Give it all its rows."
-            )
+        log_density = _computable(user)
         parameters, graphs = _outputs(user)
         mixtures = _drawn_from(model, MixtureRV | InterpolatedRV)
         custom = _drawn_from(model, CustomDistRV | CustomSymbolicDistRV)
@@ -62,6 +57,23 @@ def joint_of(user: UserModel) -> Joint:
             has_potentials=bool(model.potentials),
             observed=user.observed(),
         )
+
+
+def _computable(user: UserModel) -> Any:
+    try:
+        log_density = user.log_density()
+        if not rvs_in_graph(log_density):
+            user.at_start([log_density])
+            return log_density
+    except (ValueError, IndexError, AssertionError) as error:
+        raise WorkbenchError(
+            f"The model's density cannot be computed: {str(error).partition(chr(10))[0]}. Look for "
+            "a column set against a row, or for data that `pm.set_data` has given another length."
+        ) from None
+    raise WorkbenchError(
+        "The model's density is itself random, as it is with `pm.Minibatch` or `pm.Simulator`. "
+        "Give it all its rows."
+    )
 
 
 def _drawn_from(model: pm.Model, kinds: Any) -> list[Any]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
+from pymc.logprob.transforms import CircularTransform
 
 from workbench.arrays import Array
 from workbench.bayes import bambi_model
-from workbench.bayes.batched import MODE, Batched
+from workbench.bayes.batched import PLAIN_MODE, Batched
 from workbench.bayes.graphs import differentiable, plain, stand_ins
 from workbench.bayes.settings import compiling
 from workbench.errors import WorkbenchError, quoted
@@ -56,7 +57,9 @@ class UserModel:
 
     def at_start(self, graphs: list[Any]) -> list[Array]:
         """The values of graphs of the unconstrained values."""
-        function = pytensor.function(list(self.start), graphs, mode=MODE, on_unused_input="ignore")
+        function = pytensor.function(
+            list(self.start), graphs, mode=PLAIN_MODE, on_unused_input="ignore"
+        )
         with np.errstate(all="ignore"):
             return list(function(*self.start.values()))
 
@@ -84,6 +87,12 @@ def read_model(model: Any) -> UserModel:
         raise WorkbenchError(
             f"There is no exact posterior for a model with discrete variables: {quoted(discrete)}. "
             "Sum them out, as `pm.Mixture` does, or fix them."
+        )
+    transforms = {rv.name: model.rvs_to_transforms[rv] for rv in model.free_RVs}
+    if angles := [name for name, each in transforms.items() if isinstance(each, CircularTransform)]:
+        raise WorkbenchError(
+            f"There is no exact posterior for the angle {quoted(angles)}, whose density repeats "
+            "without end. Give it a prior on an interval."
         )
     if short := [value.name for value in model.value_vars if value.dtype != "float64"]:
         raise WorkbenchError(

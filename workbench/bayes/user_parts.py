@@ -1,11 +1,14 @@
 """The prior and the likelihood of a user's model, apart."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.tensor.random.basic import ExponentialRV, GammaRV
 
 from workbench.arrays import Array
+from workbench.bayes.batched import MODE
 from workbench.bayes.settings import compiling
 from workbench.bayes.user_model import UserModel
 from workbench.model.stated import Parts
@@ -43,4 +46,13 @@ def parts_of(user: UserModel) -> Callable[[Array], Parts]:
 
 def prior_text(user: UserModel, entries: list[str]) -> str:
     """The free variables' own statements, such as `sigma ~ HalfNormal(0, 1)`."""
-    return " and ".join(user.model[name].str_repr() for name in entries)
+    return " and ".join(_statement(user.model[name]) for name in entries)
+
+
+def _statement(rv: Any) -> str:
+    """PyMC keeps a rate as the reciprocal of a scale, and then prints neither."""
+    text = str(rv.str_repr())
+    if isinstance(rv.owner.op, ExponentialRV | GammaRV) and text.count("<constant>") == 1:
+        scale = rv.owner.inputs[-1].eval(mode=MODE)
+        return text.replace("<constant>", f"rate={1 / np.ravel(scale)[0]:.6g}")
+    return text

@@ -51,7 +51,8 @@ def worst_pair(z: Array, rho: Array, ess: Array, alarms: float) -> Pair | None:
     k = int(np.argmin(log_p))
     if not log_p[k] <= math.log(alarms):
         return None
-    found = np.corrcoef(flat[i[k]], flat[j[k]])[0, 1]
+    with np.errstate(all="ignore"):
+        found = np.corrcoef(flat[i[k]], flat[j[k]])[0, 1]
     return Pair(int(i[k]), int(j[k]), float(found), float(rho[i[k], j[k]]))
 
 

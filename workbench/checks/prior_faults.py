@@ -42,6 +42,14 @@ def in_weight_prior(theirs: StatedModel, point: Located, exact: ExactPosterior) 
     is_free = np.all(np.abs(arrived - w - _OFFSETS[:, None] * steps) <= SAME * steps, axis=0)
 
     behind, here, ahead, between = theirs.parts(x).prior.reshape(len(_OFFSETS), -1)
+    (together,) = theirs.parts(point.x + point.along(steps).sum(axis=0)[None]).prior - here[0]
+    if is_free.all() and abs(together - np.sum(ahead - here)) > SAME * (
+        1 + np.abs(ahead - here).sum()
+    ):
+        return (
+            "Your prior ties the weights together, and the spec's does not. One on the intercept "
+            "at the mean of the inputs does that, as Bambi's does unless `center_predictors=False`."
+        )
     slope = (ahead - behind) / 2
     bend = 2 * here - ahead - behind
     parabola = here + _OFFSETS[3] * slope - _OFFSETS[3] ** 2 * bend / 2
@@ -79,7 +87,8 @@ def in_noise_prior(theirs: StatedModel, points: list[Located], exact: ExactPoste
     if is_that_of(prior):
         return ""
     flat = "".join(f", which is {other}" for other in map(Flat, SYMBOLS) if is_that_of(other))
-    return f"Your prior on the noise is `{theirs.noise}`{flat}, and the spec's is {prior}."
+    stated = f"`{theirs.noise}`{' with your potentials' if theirs.has_potentials else ''}{flat}"
+    return f"Your prior on the noise is {stated}, and the spec's is {prior}."
 
 
 def _our_prior(exact: ExactPosterior) -> tuple[Array, Array]:

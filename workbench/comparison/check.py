@@ -58,7 +58,7 @@ def check(model: Any, draws: Any, *, names: Mapping[str, str] | None = None) -> 
         from workbench.comparison.judge_model import hints, judge_model
         from workbench.comparison.model_draws import read_model_draws
 
-        given, their_data = read_model_draws(draws, names, joint.parameters)
+        given, their_data = read_model_draws(draws, names, joint)
         with runtime.one_blas_thread:
             exact = _integrated(joint, hints(joint, given))
             return judge_model(exact, joint, given, their_data)

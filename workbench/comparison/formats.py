@@ -35,6 +35,8 @@ class Held(NamedTuple):
 def as_held(draws: Any, ndims: Mapping[str, int], what: str) -> Held:
     """`ndims` gives some variables' dimensions in one draw, to tell one chain from several."""
     posterior = _as_dataset(draws, ndims)
+    if posterior is None and isinstance(draws, xr.DataTree):
+        raise WorkbenchError(f"`{what}` has no `posterior` group, only {quoted(draws.children)}.")
     if posterior is None:
         raise WorkbenchError(
             f"`{what}` must be ArviZ data with a `posterior` group, a dict of arrays, a DataFrame, "

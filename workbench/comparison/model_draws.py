@@ -1,6 +1,7 @@
 """Draws of a user's model, put in the order of its own parameters."""
 
 from collections.abc import Callable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,16 @@ from workbench.arrays import Array
 from workbench.checks import rounding
 from workbench.comparison.formats import as_held, draws_of
 from workbench.errors import WorkbenchError, nearest, quoted
+from workbench.model.joint import Joint
 from workbench.model.parameters import Draws, Parameters, Variable
 
 # The names under which a variable may come, and the way from each to the variable.
 type _Forms = dict[str, Callable[[Array], Array]]
 
 
-def read_model_draws(
-    given: Any, names: Any, parameters: Parameters
-) -> tuple[Draws, Mapping[str, Array]]:
+def read_model_draws(given: Any, names: Any, joint: Joint) -> tuple[Draws, Mapping[str, Array]]:
     """The draws of those variables that they hold, and the data that they say they come from."""
+    parameters = joint.parameters
     forms = {v.name: _forms(v.name, parameters) for v in parameters.variables}
     names = _checked(names, forms)
     ndims = {names.get(k, k): len(v.shape) for v in parameters.variables for k in forms[v.name]}
@@ -47,6 +48,10 @@ def read_model_draws(
             f"The draws hold none of the model's variables, {quoted(forms)}. Theirs are "
             f'{quoted(held)}. Map them with `names`, as in {{"sigma": "s"}}.'
         )
+    used = {sources[key] for each in forms.values() for key in each if key in sources}
+    spare = [posterior[name] for name in held if name not in used]
+    free = [v for v in parameters.variables if v.name in joint.owners]
+    _refuse_if_misnamed([v for v in free if v.name not in values], spare)
     kept, _ = parameters.only(values)
     joined = np.concatenate(list(values.values()))
     return Draws(kept, joined, stats, np.concatenate(steps), called), observed
@@ -66,6 +71,33 @@ def _checked(names: Any, forms: dict[str, _Forms]) -> dict[str, str]:
     for key in set(names).difference(*forms.values()):
         raise WorkbenchError(f"The model has no variable `{key}`. {nearest(str(key), forms)}")
     return dict(names)
+
+
+def _refuse_if_misnamed(absent: list[Variable], spare: list[xr.DataArray]) -> None:
+    """Or a mistyped name would keep a variable from being judged."""
+    for variable, array in product(absent, spare):
+        is_statistic = str(array.name).endswith("__") or array.name == "diverging"
+        shape = tuple(size for dim, size in array.sizes.items() if dim not in ("chain", "draw"))
+        if shape == variable.shape and not is_statistic:
+            raise WorkbenchError(
+                f"The draws have no `{variable.name}`, and the model has no `{array.name}`. "
+                f'Pass `names={{"{variable.name}": "{array.name}"}}` if they are one, or drop it.'
+            )
+
+
+def _refuse_if_ambiguous(array: xr.DataArray, dim: Any, dims: Any, wanted: Any) -> None:
+    is_numbered = labels.are_positions(labels.coordinate(array, dim))
+    if (
+        is_numbered
+        and labels.are_positions(wanted)
+        and dim not in dims
+        and sorted(wanted) != list(wanted)
+    ):
+        raise WorkbenchError(
+            f"The numbers along `{array.name}` could be positions, or the model's labels, which "
+            f"run {quoted(wanted)}. Pass a plain array in the model's order, or give the dimension "
+            "the model's name and labels."
+        )
 
 
 def _converted(raw: Array, convert: Callable[[Array], Array]) -> tuple[Array, Array]:
@@ -94,6 +126,7 @@ def _in_order(array: xr.DataArray, variable: Variable) -> Array:
         theirs = labels.plain(labels.coordinate(array, dim))
         is_labelled = any(coordinate.dims == (dim,) for coordinate in array.coords.values())
         if is_labelled and theirs != tuple(wanted):
+            _refuse_if_ambiguous(array, dim, variable.coords, wanted)
             order = labels.match(theirs, [str(label) for label in wanted], f"`{array.name}`")
             values = values.take(order, axis)
     return np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)

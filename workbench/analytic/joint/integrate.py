@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench import limits, progress
 from workbench.analytic.joint import lattice as rule
-from workbench.analytic.joint import spikes
+from workbench.analytic.joint import moments, spikes
 from workbench.analytic.joint.gaussian import GaussianPart, Given
 from workbench.analytic.joint.lattice import Lattice, Values
 from workbench.analytic.joint.modes import Mode, climb, unbounded
@@ -61,7 +61,8 @@ def integrate(joint: Joint, hints: Array) -> Integral:
             raise WorkbenchError(
                 f"The model seemed Gaussian in {quoted(joint.named(in_w))}, but its density at "
                 "draws from that posterior does not confirm it. Look for a bound, a kink or a jump "
-                "in the density; or centre and scale the inputs."
+                "in the density; or centre and scale the inputs, and write group effects in the "
+                "non-centred form."
             )
         in_w = fewer
 
@@ -129,7 +130,8 @@ def _converged(outputs: Outputs, modes: list[Mode]) -> Lattice:
         cause = "has modes that lie far apart"
     raise WorkbenchError(
         f"The integral over {quoted(names)} does not converge within the limit of {most:,} nodes. "
-        f"Its density {cause}. Fix one of them, or give them smoother or tighter priors."
+        f"Its density {cause}. Fix one of them, give them smoother or tighter priors, or write "
+        "group effects in the non-centred form."
     )
 
 
@@ -137,6 +139,7 @@ def _coarse_axes(lattice: Lattice, part: GaussianPart) -> Array:
     coarse = np.zeros(len(lattice.axes.steps), dtype=bool)
     for j in range(len(coarse)):
         coarse[j] = lattice.ripple(j) > rule.RIPPLE or lattice.lumpiness(j) > ALLOWED
+    coarse |= moments.too_coarse(lattice)
     if coarse.any() or (irregular := part.joint.irregular) is None:
         return coarse
     return spikes.too_coarse(lattice, lambda theta: irregular(part.x(theta, part.base))[:, 0])

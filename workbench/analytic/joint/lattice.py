@@ -20,7 +20,7 @@ _KNEE = 3.0
 # The rule spreads from a node with more than this share of the mass, or of a second moment.
 _WORTH_SPREADING = 8e-9
 # A moment is not followed to nodes lighter than this.
-_LIGHTEST = 1e-26
+_LIGHTEST = 1e-60
 # What the weights may hold near the highest frequency that the steps can carry.
 RIPPLE = 5e-6
 _NEAR_NYQUIST = 0.95 * np.pi

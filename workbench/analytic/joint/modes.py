@@ -50,6 +50,9 @@ def climb(log_p: LogDensity, starts: Array, L: Array, near: Mode | None = None) 
         # A neighbour far down a cliff says only that the width is too large.
         rises = np.maximum(values - heights[:, None], -(_RESCALING**2))
         gradient, curvature = _differences(rises, d)
+        # So large a fall may be off a narrow peak onto a plain, and says nothing of directions.
+        is_steep = curvature.diagonal(axis1=1, axis2=2).max(axis=1) > _RESCALING**2 / 2
+        curvature[is_steep] *= np.eye(d)
         bends, axes = np.linalg.eigh(np.nan_to_num(curvature))
         widths = np.clip(np.abs(bends), _RESCALING**-2, _RESCALING**2) ** -0.5
         step = axes @ (widths[..., None] ** 2 * (axes.mT @ np.nan_to_num(gradient)[..., None]))

@@ -12,9 +12,8 @@ from workbench.analytic.joint.probes import colour
 from workbench.analytic.joint.split import ALONG, bend
 from workbench.arrays import EPS, Array
 
-# They are tried this many sds from the mode, at this many points.
-_REACH = 4.0
-_TRIES = 8
+# They are tried this many sds from the mode: very far too, since a bound may be.
+_REACHES = np.array([1, 2, 4, 4, 8, 30, 1e3, 1e3, 1e6, 1e6])
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,22 @@ class Outputs:
     @classmethod
     def of(cls, part: GaussianPart, mode: Mode) -> "Outputs":
         rng = np.random.default_rng(0)
-        theta = mode.centre + rng.uniform(-1, 1, (_TRIES, len(mode.centre))) @ mode.L.T
+        theta = mode.centre + rng.uniform(-1, 1, (len(_REACHES), len(mode.centre))) @ mode.L.T
         theta = theta[np.isfinite(part.given(theta).log_p)]
         if len(theta) < 2:
             raise part.why_singular(mode.centre)
         given = part.given(theta)
-        z = _REACH * rng.standard_normal((len(theta), 1, len(part.base)))
+        z = _REACHES[: len(theta), None, None] * rng.standard_normal(
+            (len(theta), 1, len(part.base))
+        )
         w = given.mean + ALONG[:, None, None] * (z @ given.root)[:, 0]
         found = part.joint.outputs(part.x(theta, w))
         middle, ahead, _ = found
         rounding = 100 * EPS * np.abs(middle).max(axis=0)
-        change = np.abs(ahead - middle).max(axis=0)
+        changes = np.abs(ahead - middle)
+        change = changes.max(axis=0)
         of_theta = (change <= rounding) & (np.ptp(middle, axis=0) > rounding)
-        affine = (change > rounding) & (bend(found).max(axis=0) <= 1e-7 * change + rounding)
+        affine = (change > rounding) & np.all(bend(found) <= 1e-6 * changes + rounding, axis=0)
 
         places = {column.tobytes(): j for j, column in enumerate(w[1].T)}
         entry = np.array([places.get(column.tobytes(), -1) for column in ahead.T])

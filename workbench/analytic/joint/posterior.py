@@ -10,8 +10,8 @@ from scipy.special import ndtri
 from workbench import limits, progress, runtime
 from workbench.analytic.exact import Exact, Moments, Scores
 from workbench.analytic.joint import sampling
-from workbench.analytic.joint.integrate import ALLOWED, Integral
-from workbench.analytic.joint.lattice import Lattice
+from workbench.analytic.joint.integrate import Integral
+from workbench.analytic.joint.moments import moments
 from workbench.analytic.joint.scalars import tabulate
 from workbench.analytic.joint.scores import scorer, with_dependence
 from workbench.analytic.joint.tables import Tabulated
@@ -84,8 +84,8 @@ class ModelPosterior(Exact):
         left_out = [name for name in whole if not whole[name]]
         if free := [name for name in left_out if name in joint.owners]:
             raise WorkbenchError(
-                f"The marginal of {quoted(free)} cannot be had to five digits. Give it a smoother "
-                "prior, or write it in another form."
+                f"The marginal of {quoted(free)} cannot be had to five digits. Its mass may "
+                "lie closer to a bound than float64 resolves; give it a less extreme prior."
             )
         (heavy,) = np.nonzero(lattice.weights > 1e-14)
         means = lattice.values.means[np.ix_(heavy, places)]
@@ -94,7 +94,7 @@ class ModelPosterior(Exact):
             named=named,
             nodes=Nodes(lattice.weights[heavy], means, np.maximum(sds, 1e-300)),
             tables={k: table for k, j in enumerate(places) if (table := tables.get(j))},
-            exact_moments=_moments(lattice, places, outputs.of_theta[places]),
+            exact_moments=Moments(*(each[places] for each in moments(lattice, outputs.of_theta))),
             log_normaliser=lattice.log_total,
             flat_priors=joint.flat_priors,
             integrated=tuple(joint.named(~part.in_w)),
@@ -189,22 +189,3 @@ class ModelPosterior(Exact):
         from workbench.views import layouts
 
         return layouts.of_model_posterior(self)
-
-
-def _moments(lattice: Lattice, places: Array, of_theta: Array) -> Moments:
-    """A moment that still gathers at the lattice's edge is infinite, or at least not known."""
-    (some,) = np.nonzero(lattice.weights > 0)
-    weights = lattice.weights[some]
-    means = lattice.values.means[np.ix_(some, places)]
-    sds = lattice.values.sds[np.ix_(some, places)]
-    at_edge = weights * lattice.edge[some].any(axis=(1, 2))
-    with np.errstate(all="ignore"):
-        mean = weights @ means
-        middle = means[np.argmax(weights)]
-        reach = np.hypot(means - middle, sds)
-        first, second = (at_edge @ reach**k / (weights @ reach**k) for k in (1, 2))
-        sd = np.sqrt(weights @ ((means - mean) ** 2 + sds**2))
-    diverges = ~(second < 1e-2)
-    sd = np.where(second < 30 * ALLOWED, sd, np.where(diverges, np.inf, np.nan))
-    endless = np.where(of_theta & ~(first < 1e-2), np.copysign(np.inf, mean - middle), np.nan)
-    return Moments(np.where(first < 30 * ALLOWED, mean, endless), sd)

@@ -76,5 +76,5 @@ def _table(x: Array, cdf: Array) -> Tabulated | None:
         x, z = x[::-1], z[::-1]
     if np.any(np.diff(x) < 0):
         return None
-    distinct = np.diff(x, prepend=-np.inf) > 0  # a transform may saturate
+    distinct = np.diff(x, prepend=-np.inf) > 1e-90  # a transform may saturate, or underflow
     return Tabulated(x[distinct], np.maximum.accumulate(z)[distinct])
