@@ -2,12 +2,13 @@
 
 import argparse
 
-from benchmarks import checks, interfaces, scale, speed, verdicts
+from benchmarks import checks, fastest, interfaces, scale, speed, verdicts
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
 PARTS = {
     "peers": speed.against_peers,
+    "fastest": fastest.against_the_fastest,
     "priors": speed.proper_priors,
     "check": checks.beside_sampling,
     "interfaces": interfaces.interfaces,

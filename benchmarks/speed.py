@@ -8,17 +8,12 @@ from sklearn.linear_model import LinearRegression
 
 import workbench as wb
 from benchmarks import peers
-from benchmarks.timing import heading, python, row, seconds, shown
+from benchmarks.timing import RATIO_COLUMNS, heading, python, ratio, row, seconds, shown
 from benchmarks.verdicts import PROPER
 
 
-def _ratio(job: str, ours: float, peer: str, theirs: float, target: float | None) -> None:
-    goal = "" if target is None else f"{target:g}×" + " (missed)" * bool(theirs / ours < target)
-    row(job, shown(ours), peer, shown(theirs), f"{theirs / ours:.1f}×", goal)
-
-
 def against_peers() -> None:
-    heading("Job (N×M)", "workbench", "Peer", "Its time", "Ratio", "Target")
+    heading(*RATIO_COLUMNS)
     _running_process()
     _new_process()
     _mle()
@@ -36,7 +31,7 @@ def _running_process() -> None:
     ):
         ours = _median_time("ours", n, sizes)
         for peer, target in targets.items():
-            _ratio(f"`compare`, {n:,}×{m}", ours, peer, _median_time(peer, n, sizes), target)
+            ratio(f"`compare`, {n:,}×{m}", ours, peer, _median_time(peer, n, sizes), target)
 
 
 def _median_time(name: str, n: int, sizes: tuple[int, ...]) -> float:
@@ -57,8 +52,8 @@ def _new_process() -> None:
         times[route] = np.median(cold, axis=0)
     for k, (cache, targets) in enumerate((("empty", (2, None)), ("warm", (2, 1.5)))):
         job_name = f"First verdict, new process, {cache} disk cache"
-        _ratio(job_name, times["ours"][k], "hand-written", times["hand_written"][k], targets[0])
-        _ratio(job_name, times["ours"][k], "Bambi", times["bambi"][k], targets[1])
+        ratio(job_name, times["ours"][k], "hand-written", times["hand_written"][k], targets[0])
+        ratio(job_name, times["ours"][k], "Bambi", times["bambi"][k], targets[1])
 
 
 def _mle() -> None:
@@ -71,7 +66,7 @@ def _mle() -> None:
         ours = seconds(lambda x=x, t=t: wb.mle(spec, (x, t)).w, 7, calls)
         times = {name: seconds(job, 7, calls) for name, job in rivals.items()}
         best = min(times, key=times.__getitem__)
-        _ratio(f"`mle`, {n:,}×{m}", ours, best, times[best], target)
+        ratio(f"`mle`, {n:,}×{m}", ours, best, times[best], target)
 
 
 def proper_priors() -> None:

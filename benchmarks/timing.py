@@ -7,6 +7,8 @@ import sys
 import time
 from collections.abc import Callable
 
+RATIO_COLUMNS = ("Job", "workbench", "Peer", "Its time", "Ratio", "Target")
+
 
 def seconds(job: Callable[[], object], repeats: int = 5, calls: int = 1) -> float:
     """The median time of a call."""
@@ -17,6 +19,19 @@ def seconds(job: Callable[[], object], repeats: int = 5, calls: int = 1) -> floa
             job()
         times.append((time.perf_counter() - start) / calls)
     return statistics.median(times)
+
+
+def side_by_side(*jobs: Callable[[], object], rounds: int = 9) -> list[float]:
+    """Median times, taken in turns after a call to warm up, so that all meet the same machine."""
+    times = []
+    for _ in range(rounds + 1):
+        times.append([_rested(job) for job in jobs])
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def _rested(job: Callable[[], object]) -> float:
+    time.sleep(0.2)  # the threads of the job before spin for a while
+    return seconds(job, repeats=1)
 
 
 def python(*arguments: str, **environment: str) -> str:
@@ -37,3 +52,8 @@ def heading(*columns: str) -> None:
 
 def row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ratio(job: str, ours: float, peer: str, theirs: float, target: float | None) -> None:
+    goal = "" if target is None else f"{target:g}×" + " (missed)" * bool(theirs / ours < target)
+    row(job, shown(ours), peer, shown(theirs), f"{theirs / ours:.2f}×", goal)

@@ -1,19 +1,25 @@
 """Files and partitions give the answer that memory gives."""
 
 import itertools
+import os
+import tempfile
+import tracemalloc
+from functools import partial
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import workbench as wb
-from workbench import limits
+from workbench import limits, parallel
 from workbench.data import passes
+from workbench.data.sources import delimited
 from workbench.linalg import sums
 
 N = 150_000
@@ -94,17 +100,69 @@ def test_a_transform_that_needs_a_whole_column_is_refused_by_name(table, tmp_pat
     assert_allclose(wb.mle(stated, frame).w, wb.mle(stated, table).w)
 
 
-def test_a_file_replaced_between_passes_is_refused(table, tmp_path, monkeypatch):
-    path, right = tmp_path / "a.csv", sums.gram
-    table[:1000].to_csv(path)
+def replaced_before_the_second_pass(table, path, monkeypatch):
+    write, right = f"to_{path.suffix[1:]}", sums.gram
+    getattr(table[:1000], write)(path)
 
     def replace_and_sum(design):
-        table[1000:2000].to_csv(path)
+        getattr(table[1000:2000], write)(path)
         return right(design)
 
-    monkeypatch.setattr(sums, "gram", replace_and_sum)
+    with monkeypatch.context() as patched:
+        patched.setattr(sums, "gram", replace_and_sum)
+        return wb.mle(wb.Spec("t ~ center(x)"), path)
+
+
+def test_a_text_file_is_read_once(table, tmp_path, monkeypatch):
+    fit = replaced_before_the_second_pass(table, tmp_path / "a.csv", monkeypatch)
+    assert_allclose(fit.w, smf.ols("t ~ center(x)", table[:1000]).fit().params)
+
+
+def test_a_file_that_is_read_again_must_not_have_changed(table, tmp_path, monkeypatch):
     with pytest.raises(wb.WorkbenchError, match="changed while it was read"):
-        wb.mle(wb.Spec("t ~ center(x)"), path)
+        replaced_before_the_second_pass(table, tmp_path / "a.parquet", monkeypatch)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_costs_only_time(table, expected, tmp_path, monkeypatch):
+    table.to_csv(tmp_path / "a.csv")
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "wb"))
+    assert_allclose(wb.mle(SPEC, tmp_path / "a.csv").w, expected, rtol=1e-8)
+    with pytest.raises(wb.WorkbenchError, match="changed while it was read"):
+        replaced_before_the_second_pass(table, tmp_path / "a.csv", monkeypatch)
+
+
+def test_memory_does_not_grow_with_a_text_file(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50_000)
+    monkeypatch.setattr(parallel, "MOST_THREADS", 2)
+    peaks = []
+    for n in (N // 6, N // 6, N):  # the first run imports
+        table[:n].to_csv(tmp_path / "a.csv")
+        tracemalloc.start()
+        wb.mle(wb.Spec("t ~ center(x) + z"), tmp_path / "a.csv")
+        peaks.append(tracemalloc.get_traced_memory()[1] + pa.total_allocated_bytes())
+        tracemalloc.stop()
+    # The extra rows' three columns and their two numbers would take 5 MB.
+    assert peaks[2] - peaks[1] < 1e6
+
+
+def test_dask_reads_only_the_columns_of_the_model(table):
+    asked = []
+
+    def partition(k, columns=None):
+        asked.append(columns)
+        return table[k::2][columns or list(table)]
+
+    frame = dd.from_map(partition, [0, 1], meta=table[:0])
+    with dask.config.set(scheduler="synchronous"):
+        assert wb.mle(wb.Spec("t ~ z"), frame).n == N
+    assert {frozenset(columns or table) for columns in asked} == {frozenset("tz")}
+
+
+def test_dask_columns_may_be_numbered(table):
+    numbered = table[["x", "z", "t"]].set_axis([0, 1, 2], axis=1)
+    spec = wb.Spec(wb.basis.Linear(), target="2")
+    assert_allclose(wb.mle(spec, dd.from_pandas(numbered, 3)).w, wb.mle(spec, numbered).w)
 
 
 def test_partitions_that_change_between_passes_are_refused(table):

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
 from workbench.arrays import Array
+from workbench.design.matrix import Matrix
 from workbench.linalg.coordinates import JointDiagonal, diagonalise
 from workbench.linalg.least_squares import LeastSquares, span
 from workbench.model.weight_prior import WeightPrior
@@ -58,10 +60,16 @@ class Conditional:
         """m_N (Bishop 3.50), which is also the mode."""
         return np.asarray(self.centre + self.moments(u).mean @ self.B.T)
 
-    def marginals(self, A: Array, u: Array) -> tuple[Array, Array]:
+    def marginals(self, A: Matrix, u: Array) -> tuple[Array, Array]:
         """The means of A·(w − centre) and its variances, as len(u) × len(A)."""
+        return self.along(A @ self.B, u)
+
+    def along(self, AB: Array, u: Array) -> tuple[Array, Array]:
+        """`marginals`, given A·B."""
+        if not self.q.size:  # under a flat prior the mean stays, and all variances go as 1/β
+            variances = np.outer(np.exp(self.u0 - u), np.einsum("ij,ij->i", AB, AB))
+            return np.zeros_like(variances), variances
         mean, precision = self.moments(u)
-        AB = A @ self.B
         return mean @ AB.T, (1 / precision) @ (AB * AB).T
 
     def log_peak(self, u: Any) -> Array:
@@ -86,10 +94,15 @@ class Conditional:
 
     def coordinates(self, w: Array) -> Array:
         """d, for weights along the last axis."""
+        scale, factors = self._factored
+        offsets = ((w - self.centre) / scale).reshape(-1, len(scale))
+        return np.asarray(lu_solve(factors, offsets.T, check_finite=False)).T.reshape(w.shape)
+
+    @cached_property
+    def _factored(self) -> tuple[Array, Any]:
         # Rows of B are scaled first, so that pivoting does not depend on the weights' units.
         scale = np.linalg.norm(self.B, axis=1)
-        offsets = ((w - self.centre) / scale).reshape(-1, len(scale))
-        return np.linalg.solve(self.B / scale[:, None], offsets.T).T.reshape(w.shape)
+        return scale, lu_factor(self.B / scale[:, None], check_finite=False)
 
     def whitened(self, w: Array, u: Array) -> Array:
         """Independent standard normals under any prior. Their squares sum to the χ² pivot."""

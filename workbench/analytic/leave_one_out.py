@@ -13,6 +13,7 @@ from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.quadrature import QuadratureNoise
 from workbench.arrays import Array
 from workbench.design.blocks import Block, Design
+from workbench.design.matrix import Matrix
 from workbench.errors import WorkbenchError
 
 # A row with a leverage this near 1 fixes a weight alone, so the others cannot predict it.
@@ -31,10 +32,10 @@ def loo_rmse(design: Design, exact: ExactPosterior) -> float:
 
 def _squares(block: Block, exact: ExactPosterior) -> float:
     parts = (slice(i, i + _ROWS_AT_ONCE) for i in range(0, len(block.t), _ROWS_AT_ONCE))
-    return float(sum(np.sum(_errors(block.Phi[p], block.t[p], exact) ** 2) for p in parts))
+    return float(sum(np.sum(_errors(block.matrix[p], block.t[p], exact) ** 2) for p in parts))
 
 
-def _errors(Phi: Array, t: Array, exact: ExactPosterior) -> Array:
+def _errors(Phi: Matrix, t: Array, exact: ExactPosterior) -> Array:
     given, noise = exact.given_beta, exact.noise
     if exact.regression.spec.w_prior is None or not isinstance(noise, QuadratureNoise):
         return _given_beta(Phi, t, given, np.array([given.u0])).errors.ravel()
@@ -56,7 +57,7 @@ class _LeftOut(NamedTuple):
     log_density: Array
 
 
-def _given_beta(Phi: Array, t: Array, given: Conditional, u: Array) -> _LeftOut:
+def _given_beta(Phi: Matrix, t: Array, given: Conditional, u: Array) -> _LeftOut:
     shifts, variances = given.marginals(Phi, u)
     beta = np.exp(u)[:, None]
     spare = 1 - beta * variances
@@ -65,7 +66,7 @@ def _given_beta(Phi: Array, t: Array, given: Conditional, u: Array) -> _LeftOut:
     return _LeftOut(residuals / spare, (np.log(beta * spare) - beta * residuals**2 / spare) / 2)
 
 
-def _outlier_error(Phi: Array, t: Array, given: Conditional, noise: QuadratureNoise) -> float:
+def _outlier_error(Phi: Matrix, t: Array, given: Conditional, noise: QuadratureNoise) -> float:
     def log_density(u: Array) -> Array:
         row = _given_beta(Phi, t, given, np.ravel(u)).log_density.reshape(np.shape(u))
         return np.asarray(noise.log_density(u) - row)

@@ -15,8 +15,10 @@ from workbench.analytic.likelihood import gaussian_log_likelihood
 from workbench.analytic.regression import Regression
 from workbench.arrays import Array
 from workbench.design.blocks import per_row
+from workbench.design.matrix import Matrix
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares
+from workbench.linalg.leverage import Leverage
 from workbench.shown import Shown
 
 if TYPE_CHECKING:
@@ -136,19 +138,22 @@ class MLE(Shown):
         limits.one_of("kind", kind, ("prediction", "mean", "plug-in"))
         return per_row(self.regression.encoder, new, lambda Phi: self.band(Phi, prob, kind))
 
-    def band(self, Phi: Array, prob: float, kind: Band) -> Array:
+    def band(self, Phi: Matrix, prob: float, kind: Band) -> Array:
         """`predict`, on rows of a design matrix."""
         level = (1 + prob) / 2
         if kind == "plug-in":
             half = np.full(len(Phi), self.sigma * ndtri(level))
         else:
-            whitened = Phi @ self.fit.B
-            leverage = np.einsum("ij,ij->i", whitened, whitened)
+            leverage = self._leverage(Phi)
             variance = leverage if kind == "mean" else 1 + leverage
             freedom = self.n - len(self.fit.w) if self.estimates_noise else math.inf
             half = stdtrit(freedom, level) * self.classical_sigma * np.sqrt(variance)
         y = Phi @ self.fit.w
         return np.column_stack([y, y - half, y + half])
+
+    @cached_property
+    def _leverage(self) -> Leverage:
+        return Leverage(self.fit.B)
 
     def layout(self) -> "Layout":
         from workbench.views import layouts

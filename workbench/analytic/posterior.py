@@ -20,9 +20,11 @@ from workbench.analytic.quadrature import QuadratureNoise, gauss_rule
 from workbench.analytic.regression import Point, Regression
 from workbench.arrays import Array
 from workbench.design.blocks import per_row
+from workbench.design.matrix import Matrix
 from workbench.errors import WorkbenchError
 from workbench.linalg.coordinates import Coordinates
 from workbench.linalg.least_squares import LeastSquares
+from workbench.linalg.leverage import Leverage
 from workbench.model.parameters import Parameters
 from workbench.priors import Flat
 
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
 
 # Mixtures are evaluated for this many (row, β) pairs at a time.
 _MIXTURE_VALUES = 1 << 17
+# And for this many (row, weight) pairs.
+_PRODUCT_VALUES = 1 << 21
 # For more rows than this, finding a shorter rule over β pays.
 _MANY_ROWS = 100
 # It is tried on this many weights, each magnified until it outweighs the noise.
@@ -88,11 +92,12 @@ class ExactPosterior(Exact):
         prob = limits.probability(prob)
         return per_row(self.regression.encoder, new, lambda Phi: self.band(Phi, prob))
 
-    def band(self, Phi: Array, prob: float) -> Array:
+    def band(self, Phi: Matrix, prob: float) -> Array:
         """`predict`, on rows of a design matrix."""
         rule = self.short_rule if len(Phi) > _MANY_ROWS else self._rule
-        nodes = 1 if isinstance(self.noise, GammaNoise) else len(rule.u)
-        size = max(_MIXTURE_VALUES // nodes, 1)
+        size = len(Phi)
+        if not isinstance(self.noise, GammaNoise):
+            size = max(min(_MIXTURE_VALUES // len(rule.u), _PRODUCT_VALUES // len(self.centre)), 1)
         parts = (Phi[start : start + size] for start in range(0, len(Phi), size))
         laws = (self.linear(part, noisy=True, rule=rule) for part in parts)
         bounds = [[law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)] for law in laws]
@@ -165,19 +170,24 @@ class ExactPosterior(Exact):
     def coordinates(self) -> Coordinates:
         return Coordinates(self.given_beta.centre, self.given_beta.B, self.noise.peaks())
 
-    def linear(self, A: Array, noisy: bool = False, rule: Rule | None = None) -> StudentT | Mixture:
+    def linear(
+        self, A: Matrix, noisy: bool = False, rule: Rule | None = None
+    ) -> StudentT | Mixture:
         """The posterior of each entry of A·w, with the noise added if `noisy`."""
         given = self.given_beta
         loc = A @ self.given_beta.centre
         noise_share = 1.0 if noisy else 0.0
         if isinstance(self.noise, GammaNoise):
-            AB = A @ given.B
             a = self.noise.a
-            variance = np.einsum("ij,ij->i", AB, AB) * math.exp(given.u0) + noise_share
+            variance = self._leverage(A) * math.exp(given.u0) + noise_share
             return StudentT(loc, np.sqrt(variance * self.noise.rate / a), 2 * a)
         u, weights = rule or self._rule
         shifts, variances = given.marginals(A, u)
         return Mixture(loc, shifts.T, np.sqrt(variances.T + noise_share * np.exp(-u)), weights)
+
+    @cached_property
+    def _leverage(self) -> Leverage:
+        return Leverage(self.given_beta.B)
 
     @cached_property
     def _weights(self) -> StudentT | Mixture:

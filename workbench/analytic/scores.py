@@ -13,22 +13,36 @@ from workbench.analytic.exact import Scores
 from workbench.analytic.noise import NoiseLaw
 from workbench.arrays import Array
 
+# Under this, the shortest axis is lost in the rounding of ρ, and takes the slower SVD of its root.
+_RESOLVED_VARIANCE = 1e-10
+
 
 def of_weights(given: Conditional, w: Array, u: Array, steps: Array) -> Scores:
     """Each weight, the two extreme axes of their correlation, and the χ² pivot."""
     m = len(given.B)
     sd = np.linalg.norm(given.B, axis=1)
     root = given.B / sd[:, None]
-    A = np.eye(m)
-    if m > 1:  # an error in many correlations shows most along the longest and the shortest axis
-        A = np.vstack([A, np.linalg.svd(root).U[:, [0, -1]].T / sd])
-    shifts, variances = given.marginals(A, u)
-    linear = ((w - given.centre) @ A.T - shifts) / np.sqrt(variances)
+    rho = root @ root.T
+    axes = _extreme_axes(root, rho) / sd
+    offsets = w - given.centre
+    shifts, variances = given.along(np.vstack([given.B, axes @ given.B]), u)
+    linear = (np.hstack([offsets, offsets @ axes.T]) - shifts) / np.sqrt(variances)
     white = given.whitened(w, u)
     pivot = special.ndtri(special.chdtr(m, np.sum(white**2, axis=1)))
-    joint_step = float(np.linalg.norm(given.coordinates(given.centre + np.diag(steps))))
+    stepped = given.centre + np.diag(steps)[steps > 0]
+    joint_step = float(np.linalg.norm(given.coordinates(stepped)))
     z = np.vstack([linear.T, pivot])
-    return Scores(list(range(m)), z, root @ white.T, root @ root.T, steps / sd, joint_step)
+    return Scores(list(range(m)), z, root @ white.T, rho, steps / sd, joint_step)
+
+
+def _extreme_axes(root: Array, rho: Array) -> Array:
+    """An error in many correlations shows most along the longest and the shortest axis."""
+    if len(rho) < 2:
+        return rho[:0]
+    variances, axes = np.linalg.eigh(rho)
+    if variances[0] < _RESOLVED_VARIANCE:
+        return np.asarray(np.linalg.svd(root).U[:, [0, -1]].T)
+    return np.asarray(axes[:, [-1, 0]].T)
 
 
 def with_noise(weights: Scores, noise: NoiseLaw, beta: Array, step: float) -> Scores:

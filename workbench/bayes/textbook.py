@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pymc as pm
+from pytensor import sparse
 
 from workbench.arrays import Array
 from workbench.bayes import improper
@@ -59,7 +60,8 @@ def build(
         sigma = _sigma(outline.distribution, outline.coordinate, data)
         Phi = data["Phi"]
         t = pm.Data("t", values["t"])
-        pm.Normal("targets", Phi @ w, sigma, observed=t, shape=Phi.shape[0])
+        y = Phi @ w if isinstance(values["Phi"], np.ndarray) else sparse.dot(Phi, w)
+        pm.Normal("targets", y, sigma, observed=t, shape=Phi.shape[0])
     return model
 
 

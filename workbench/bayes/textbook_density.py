@@ -10,16 +10,19 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
 from pytensor.graph import graph_replace
+from scipy.sparse import csr_matrix
 
 from workbench.arrays import Array
 from workbench.bayes import textbook
 from workbench.bayes.settings import compiling
 from workbench.design.blocks import Block, Design
+from workbench.design.matrix import Banded
 from workbench.linalg.sums import add_fields
 from workbench.model.density import Evaluation, Heights
 
-# Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
-COMPILE_FROM_ROWS = 10_000_000
+# The graph runs in NumPy, which is done before Numba would have compiled it. Without this rewrite
+# one node of the gradient would loop over the rows in Python.
+_MODE = Mode(linker="py", optimizer="fast_compile").including("local_second_to_alloc")
 # PyTensor functions hold their own working memory, and Dask workers run several threads.
 _LOCK = threading.Lock()
 
@@ -32,8 +35,8 @@ class _Summed(NamedTuple):
 def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     """The textbook density at the points (w[k], u[k])."""
     outline, values = textbook.describe(design.spec, design.terms)
-    task = partial(_likelihood, w=w, u=u, compiled=design.rows.counts().n >= COMPILE_FROM_ROWS)
-    likelihood, rows = design.reduce("Auditing every row", task, add_fields)
+    task = partial(_likelihood, w=w, u=u)
+    likelihood, rows = design.reduce("Auditing every row", task, add_fields, dense=True)
     kinds = tuple((name, np.asarray(v).dtype.name, np.ndim(v)) for name, v in values.items())
     function = _prior_function(outline, kinds)
     with _LOCK, np.errstate(all="ignore"):
@@ -43,22 +46,25 @@ def evaluate(design: Design, w: Array, u: Array) -> Evaluation:
     return Evaluation(Heights.of(likelihood), Heights.of(prior[:, :-1]), prior[:, -1], rows)
 
 
-def _likelihood(block: Block, w: Array, u: Array, compiled: bool) -> _Summed:
+def _likelihood(block: Block, w: Array, u: Array) -> _Summed:
     # PyTensor wants aligned arrays, which those that Dask has sent to a worker need not be.
-    Phi, t, w = (
-        np.require(array, requirements=["C", "A", "W"]) for array in (block.Phi, block.t, w)
-    )
+    aligned = partial(np.require, requirements=["A", "W"])
+    is_sparse = isinstance(block.matrix, Banded)
+    Phi = block.matrix.compressed() if isinstance(block.matrix, Banded) else aligned(block.matrix)
+    t = aligned(block.t)
+    w = aligned(w)
     with _LOCK, np.errstate(all="ignore"):
-        function = _likelihood_function(compiled)
+        function = _likelihood_function(is_sparse)
         found = [np.hstack(function(*point, Phi, t)) for point in zip(w, u, strict=True)]
     return _Summed(np.array(found), len(t))
 
 
 @cache
 @compiling()
-def _likelihood_function(compiled: bool) -> Any:
-    model = _stand_in(textbook.Outline("flat", "HalfFlat", "beta"), {})
-    return _function(model, "beta", model.observedlogp, [], ["Phi", "t"], compiled)
+def _likelihood_function(is_sparse: bool) -> Any:
+    Phi = csr_matrix(np.eye(2)) if is_sparse else np.eye(2)
+    model = _stand_in(textbook.Outline("flat", "HalfFlat", "beta"), {"Phi": Phi})
+    return _function(model, "beta", model.observedlogp, [], ["Phi", "t"])
 
 
 @cache
@@ -69,19 +75,15 @@ def _prior_function(outline: textbook.Outline, data: tuple[tuple[str, str, int],
     stated, in_value_variable = (model.logp(variables, jacobian=j) for j in (False, True))
     # PyMC's value variable is ln β, or else ln σ = −u/2.
     jacobian = in_value_variable - stated + (0.0 if outline.coordinate == "beta" else -math.log(2))
-    return _function(
-        model, outline.coordinate, stated, [jacobian], [name for name, *_ in data], False
-    )
+    return _function(model, outline.coordinate, stated, [jacobian], [name for name, *_ in data])
 
 
 def _stand_in(outline: textbook.Outline, values: dict[str, Any]) -> Any:
     """The model on placeholder data, since its graph does not depend on N, M or any value."""
-    return textbook.build(outline, values | {"Phi": np.eye(2), "t": np.ones(2)}, ("a", "b"))
+    return textbook.build(outline, {"Phi": np.eye(2), "t": np.ones(2)} | values, ("a", "b"))
 
 
-def _function(
-    model: Any, coordinate: str, logp: Any, more: list[Any], data: list[str], compiled: bool
-) -> Any:
+def _function(model: Any, coordinate: str, logp: Any, more: list[Any], data: list[str]) -> Any:
     """(w, u, *data) ↦ the log density, its two gradients, and `more`."""
     w = pt.dvector("w")
     u = pt.dscalar("u")
@@ -91,6 +93,5 @@ def _function(
     swaps[model.dim_lengths["term"]] = w.shape[0]
     logp, *more = graph_replace([logp, *more], swaps, strict=False)
     gradients = pt.grad(logp, [w, u], disconnected_inputs="ignore")
-    mode = "NUMBA" if compiled else Mode(linker="py", optimizer="fast_compile")
     outputs = [logp, *gradients, *more]
-    return pytensor.function([w, u, *inputs], outputs, mode=mode, on_unused_input="ignore")
+    return pytensor.function([w, u, *inputs], outputs, mode=_MODE, on_unused_input="ignore")

@@ -1,5 +1,6 @@
 """Checked rows: every value present, finite and of the kind that the model needs."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,6 +38,14 @@ class CheckedColumns:
             self.origin,
             self.stacked and (self.stacked[0], self.stacked[1][rows]),
         )
+
+    def split(self, most: int) -> list["CheckedColumns"]:
+        """Equal parts of at most so many rows. The first carries the count of those dropped."""
+        if len(self) <= most:
+            return [self]
+        size = math.ceil(len(self) / math.ceil(len(self) / most))
+        first, *rest = (self[start : start + size] for start in range(0, len(self), size))
+        return [replace(first, dropped=self.dropped), *rest]
 
     def index(self) -> pd.Index:
         """The rows' own labels, or else their numbers."""
@@ -78,6 +87,11 @@ class Schema:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.numbers, *self.labels)))
+
+    @property
+    def plain(self) -> tuple[str, ...]:
+        """The numbers, unless one is a category too, whose spelling then matters."""
+        return () if set(self.numbers) & set(self.labels) else self.numbers
 
     def only(self, names: tuple[str, ...]) -> "Schema":
         return Schema(

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,13 @@ class Labels:
 
 def label(value: object) -> str:
     """A level's name, the same whether it came as 2, 2.0 or " 2"."""
-    name = unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
-    is_number = isinstance(value, float) or re.fullmatch(r"-?\d+\.0+", name)
-    return number_name(name) if is_number else name
+    return _label(str(value), isinstance(value, float))
+
+
+@lru_cache(maxsize=4 * limits.LEVELS)  # every chunk of rows asks for the same levels
+def _label(written: str, is_float: bool) -> str:
+    name = unicodedata.normalize("NFC", " ".join(written.replace("\0", "").split()))
+    return number_name(name) if is_float or re.fullmatch(r"-?\d+\.0+", name) else name
 
 
 def holds_numbers(name: str, raw: RawColumns) -> bool:
@@ -93,27 +98,45 @@ def labels(name: str, raw: RawColumns, mark: Mark) -> Labels:
     # A chosen order counts for the levels that this chunk lacks, too.
     if coded.type.ordered and len(coded.dictionary) <= limits.LEVELS:
         used = np.arange(len(coded.dictionary))
-    values = [coded.dictionary[k].as_py() for k in used]
-    levels: dict[str, int] = {}
+    values = tuple(coded.dictionary.take(used).to_pylist())
+    in_numbers = mark if name in raw.origin.numeric else None
+    levels, places = _levels(values, coded.type.value_type, in_numbers, raw.origin.blanks)
     recode = np.full(len(coded.dictionary) + 1, -1)
-    for old, level in zip(used, _level_names(values, name, raw, mark), strict=True):
-        if level is None:
-            continue
-        if _UNDECODED in level and raw.origin.lines is not None:
-            place = raw.origin.where(raw.start + np.flatnonzero(codes == old)[:1])
+    recode[used] = places
+    found = Labels(recode[codes], levels, declared, coded.type.ordered)
+    if raw.origin.lines is not None:
+        _check_decoded(name, found, raw)
+    return found
+
+
+def _check_decoded(name: str, found: Labels, raw: RawColumns) -> None:
+    for code, level in enumerate(found.levels):
+        if _UNDECODED in level:
+            place = raw.origin.where(raw.start + np.flatnonzero(found.codes == code)[:1])
             raise WorkbenchError(
                 f"`{name}` holds `{level}` at {place}, which is in another encoding than the top "
                 'of the file. Save it as UTF-8, or set the `encoding` option, such as "cp1252".'
             )
-        recode[old] = levels.setdefault(level, len(levels))
-    return Labels(recode[codes], tuple(levels), declared, coded.type.ordered)
 
 
-def _level_names(values: list[Any], name: str, raw: RawColumns, mark: Mark) -> list[str | None]:
-    """A number in a file is the level of the number that it reads as. None is missing."""
-    blanks = raw.origin.blanks
+# Chunks often repeat one another's levels. `kind` keeps 1 and True apart in the cache.
+@lru_cache(maxsize=16)
+def _levels(
+    values: tuple[Any, ...], kind: Any, mark: Mark | None, blanks: tuple[str, ...]
+) -> tuple[tuple[str, ...], Array]:
+    """The distinct levels, and each value's place among them, or −1."""
+    levels: dict[str, int] = {}
+    names = _level_names(values, mark, blanks)
+    places = [-1 if name is None else levels.setdefault(name, len(levels)) for name in names]
+    return tuple(levels), np.array(places, dtype=int)
+
+
+def _level_names(
+    values: tuple[Any, ...], mark: Mark | None, blanks: tuple[str, ...]
+) -> list[str | None]:
+    """In a file's column of numbers, which has a `mark`, a level is the number that it reads as."""
     names = [None if value is None or value != value else label(value) for value in values]
-    if name in raw.origin.numeric:
+    if mark:
         spelt = text.spell_numbers(pa.array(values, pa.string()), mark, blanks)
         for k, number in enumerate(spelt.numbers.to_pylist()):
             if values[k].strip().lower() in ("true", "false"):
@@ -121,9 +144,9 @@ def _level_names(values: list[Any], name: str, raw: RawColumns, mark: Mark) -> l
             elif number is not None and names[k] not in blanks:
                 # What could be two numbers keeps its spelling, and so joins neither.
                 names[k] = values[k].strip() if k in spelt.doubtful else number_name(number)
-    return [
-        None if level is None or level in blanks else _RAISED.sub(".", level) for level in names
-    ]
+    if any(text.RAISED_POINT in level for level in names if level):
+        names = [level and _RAISED.sub(".", level) for level in names]
+    return [None if level in blanks else level for level in names]
 
 
 def check_levels(name: str, count: int) -> None:

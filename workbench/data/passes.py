@@ -1,17 +1,19 @@
 """The one way from a source to checked columns, pass after pass."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from workbench import progress
+from workbench import parallel, progress
 from workbench.data import convert
 from workbench.data.checked import CheckedColumns, Schema, complete
-from workbench.data.source import Merge, RawColumns, Source, fold
+from workbench.data.source import CHUNK_ROWS, Merge, RawColumns, Source, fold
+from workbench.data.spool import Spool
 from workbench.data.totals import Totals
 from workbench.errors import WorkbenchError
 
-# A file with no more values than this is parsed once and kept: 64 MB.
+# This many values of a file stay in memory between passes: 64 MB.
 KEPT_VALUES = 8_000_000
 
 
@@ -36,7 +38,7 @@ class Passes:
         self.schema = schema
         self._drop = drop
         self._counts: Counts | None = None
-        self._kept: list[CheckedColumns] | None = None
+        self._kept: Spool | None = None
 
     def counts(self) -> Counts:
         """From the first pass, which is made now if none has been."""
@@ -55,16 +57,25 @@ class Passes:
             checked = self.schema.read(raw, self._drop)
             if len(checked):
                 return checked
-        # Rows in memory are checked to the end now, so that they are kept and not checked again.
-        for checked in list(self) if self.source.in_memory else self:
+        # One chunk is read to the end, so that it is kept and not checked again.
+        is_small = self.source.in_memory and self.source.count() <= CHUNK_ROWS
+        for checked in list(self) if is_small else self:
             return checked
         raise self._no_rows()
 
-    def reduce[T](self, function: Callable[[CheckedColumns], T | None], merge: Merge[T]) -> T:
-        """Merge the function's result over all rows."""
+    def reduce[T](
+        self, function: Callable[[CheckedColumns], T | None], merge: Merge[T], share: int = 0
+    ) -> T:
+        """Merge the function's result over all rows. Threads take a `share` of rows at a time."""
         join = partial(_merge_tallies, merge=merge)
         if self.source.local:
-            total = fold((_tally(checked, function) for checked in self._read()), join)
+            tally = partial(_tally, function=function)
+            if share:
+                parts = (part for checked in self._read() for part in checked.split(share))
+                with parallel.mapped(tally, parts) as tallies:
+                    total = fold(tallies, join)
+            else:
+                total = fold(map(tally, self._read()), join)
         else:
             task = partial(_read_and_tally, schema=self.schema, drop=self._drop, function=function)
             with progress.stage("Reducing the partitions"):
@@ -84,22 +95,22 @@ class Passes:
         if self._kept is not None:
             yield from self._kept
             return
-        kept: list[CheckedColumns] = []
+        room = math.inf if self.source.in_memory else KEPT_VALUES / max(len(self.schema.names), 1)
+        kept = Spool(room, on_disk=self.source.is_parsed)
         rows = 0
         report = progress.reporter()
         totals = Totals()
-        for raw in self.source.chunks(self.schema.names):
+        for raw in self.source.chunks(self.schema.names, self.schema.plain):
             checked = self.schema.convert(raw)
             if raw.text_of and self._counts is None:
                 totals.watch(checked, raw.text_of)
             checked = complete(checked, self._drop)
             rows += raw.size
             report(f"{rows:,} rows")
-            fits = self.source.in_memory or rows * len(self.schema.names) <= KEPT_VALUES
-            kept = [*kept, checked] if fits else []
+            kept.add(checked)
             yield checked
         totals.finish()
-        self._kept = kept or None
+        self._kept = kept if kept.is_whole else None
 
     def _no_rows(self) -> WorkbenchError:
         kind = "complete rows" if self._drop else "rows"
@@ -108,7 +119,7 @@ class Passes:
 
 def every_row(source: Source, schema: Schema) -> Iterator[CheckedColumns]:
     """For predictions, which keep a place for each incomplete row: see `dropped` and `origin`."""
-    return (schema.read(raw, drop=True) for raw in source.chunks(schema.names))
+    return (schema.read(raw, drop=True) for raw in source.chunks(schema.names, schema.plain))
 
 
 def columns_of_words(source: Source, names: Sequence[str]) -> dict[str, str]:

@@ -86,6 +86,8 @@ class Source(ABC):
 
     columns: tuple[str, ...]
     in_memory = False
+    # Whether reading it again costs more than keeping its columns on disk.
+    is_parsed = False
     # Whether the rows have labels, or else numbers, that a result should carry.
     indexed = True
     # Whether chunks may be brought to this process to be kept.
@@ -94,8 +96,8 @@ class Source(ABC):
     gather_limit: float = math.inf
 
     @abstractmethod
-    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
-        """The named columns, in the order of the rows."""
+    def chunks(self, names: Sequence[str], plain: Sequence[str] = ()) -> Iterator[RawColumns]:
+        """The named columns, in the order of the rows. Text in a `plain` one may come parsed."""
 
     def first(self, names: Sequence[str]) -> RawColumns | None:
         """Some rows from the top, to see what the columns hold."""

@@ -45,7 +45,7 @@ class Notation:
         """A column's mark. Only the columns that the model reads as `numbers` speak for others."""
         if own := self.stated or self.shown.get(name):
             return Mark(own, certain=True)
-        others = {self.shown[other] for other in numbers if other in self.shown}
+        others = {sign for other, sign in self.shown.items() if other in numbers}
         return Mark(others.pop(), certain=True) if len(others) == 1 else Mark(self.usual, False)
 
 
@@ -80,11 +80,14 @@ def _shown(cells: Any) -> str | None:
 def mostly_numbers(cells: Any) -> bool:
     """Whether half the filled cells are numbers, under either mark. The rest are then slips."""
     with suppress(pa.ArrowInvalid):
+        pc.cast(cells[:_GLANCE], pa.float64())  # a cast that fails is slow, and goes on to the end
         pc.cast(cells, pa.float64())
         return True
-    cells = _filled(cells, ())
-    numbers = pc.or_(_readable(cells, "."), _readable(cells, ","))
-    return bool(2 * pc.sum(numbers, min_count=0).as_py() >= pc.count(cells).as_py())
+    distinct, counts = pc.value_counts(cells).flatten()
+    distinct = _filled(distinct, ())
+    numbers = pc.or_(_readable(distinct, "."), _readable(distinct, ","))
+    counts = counts.to_numpy()
+    return bool(2 * counts[_places(numbers)].sum() >= counts[_places(distinct.is_valid())].sum())
 
 
 def spell_numbers(cells: Any, mark: Mark, blanks: Collection[str]) -> Spelt:
@@ -102,10 +105,15 @@ def spell_numbers(cells: Any, mark: Mark, blanks: Collection[str]) -> Spelt:
     return Spelt(numbers, stray, doubtful)
 
 
+def are_no_numbers(blanks: Collection[str]) -> bool:
+    """Whether a plain number is sure to be one, and not a code such as −999 for a gap."""
+    return set(blanks) <= set(BLANKS)
+
+
 def read_numbers(cells: Any, mark: Mark, blanks: Collection[str]) -> Spelt:
     """`spell_numbers`, as float64. A column of plain numbers needs no spelling."""
     none = np.empty(0, dtype=int)
-    if set(blanks) <= set(BLANKS):
+    if are_no_numbers(blanks):
         plain = cells if mark.sign == "." else _swap_marks(cells)
         with suppress(pa.ArrowInvalid):
             return Spelt(_floats(plain), none, none)

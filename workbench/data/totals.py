@@ -21,6 +21,8 @@ _TOWERING = 2.5
 # A sum of rounded values misses the rounded sum by up to this share.
 _ROUNDED = 0.01
 _EXACT = 1e-9
+# So many values seldom add up to another by chance. They are counted no further.
+_MANY = 8
 _LABEL = re.compile(r"\b((grand|sub)?totals?|sum|summe|mean|average|avg)\b", re.IGNORECASE)
 
 
@@ -33,13 +35,20 @@ class _Others(NamedTuple):
     present: Array
 
     def plus(self, rows: Array) -> "_Others":
-        present = np.isfinite(rows)
-        filled = rows if present.all() else np.where(present, rows, 0.0)
+        with np.errstate(all="ignore"):
+            total = rows.sum(axis=0)
+        present = np.full(len(total), len(rows))
+        if not np.isfinite(total).all():
+            present = np.isfinite(rows).sum(axis=0)
+            rows = np.where(np.isfinite(rows), rows, 0.0)
+            total = rows.sum(axis=0)
+        largest = np.maximum(rows.max(axis=0, initial=0), -rows.min(axis=0, initial=0))
+        is_counting = np.any(self.nonzero < _MANY)
         return _Others(
-            self.total + filled.sum(axis=0),
-            np.maximum(self.largest, np.abs(filled).max(axis=0, initial=0)),
-            self.nonzero + np.count_nonzero(filled, axis=0),
-            self.present + np.count_nonzero(present, axis=0),
+            self.total + total,
+            np.maximum(self.largest, largest),
+            self.nonzero + (np.count_nonzero(rows, axis=0) if is_counting else 0),
+            self.present + present,
         )
 
 
@@ -78,10 +87,10 @@ class Totals:
             self._first = [suspect(0)]
         first = self._first[0].values[None]
         above = self._rest.plus(first)
-        for k in _standing_out(values[start:], above):
-            _judge(suspect(start + k), above.plus(values[start : start + k]))
         tail = max(len(values) - _LAST_ROWS, start)
         self._rest = self._rest.plus(values[start:tail])
+        for k in _standing_out(values[start:], above, self._rest.plus(values[tail:]).largest):
+            _judge(suspect(start + k), above.plus(values[start : start + k]))
         for k in range(tail, len(values)):
             self._last.append((suspect(k), self._rest.plus(first)))
             self._rest = self._rest.plus(values[[k]])
@@ -94,11 +103,16 @@ class Totals:
         self._rest = _NONE
 
 
-def _standing_out(values: Array, above: _Others) -> list[int]:
-    """The rows that in some column exceed all above them, and are near their sum."""
+def _standing_out(values: Array, above: _Others, reach: Array) -> list[int]:
+    """The rows that in some column exceed all above them, and are near their sum.
+
+    `reach` is each column's largest value, with these rows.
+    """
     found: set[int] = set()
-    for column, total, largest in zip(values.T, above.total, above.largest, strict=True):
-        if np.fmax.reduce(np.abs(column), initial=0) > largest:
+    for column, total, largest, most in zip(
+        values.T, above.total, above.largest, reach, strict=True
+    ):
+        if most > largest:
             filled = np.where(np.isfinite(column), column, 0.0)
             before = total + np.cumsum(filled) - filled
             records = np.maximum.accumulate(np.append(largest, np.abs(filled[:-1])))
@@ -135,7 +149,7 @@ def _are_sums(row: Array, others: _Others, digits: Array, labelled: bool) -> boo
     of_several = (others.nonzero >= 3) & (row != 0)
     exact = of_several & equal
     in_all = (equal | towering).all()
-    beyond_chance = exact & towering & ((others.nonzero >= 8) | (digits >= 3))
+    beyond_chance = exact & towering & ((others.nonzero >= _MANY) | (digits >= 3))
     return bool(
         (in_all and (of_several.sum() > 1 or (exact & (towering | (digits > 3))).any()))
         or beyond_chance.any()

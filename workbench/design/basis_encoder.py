@@ -8,11 +8,14 @@ import numpy as np
 from workbench import limits
 from workbench.arrays import Array
 from workbench.basis.base import Basis
+from workbench.basis.custom import Custom
+from workbench.basis.polynomial import Polynomial
 from workbench.data import convert
 from workbench.data.checked import CheckedColumns, Schema, in_range
 from workbench.data.passes import Passes, columns_of_words
 from workbench.data.source import Source
-from workbench.design.encoder import Encoder, Product, side_by_side
+from workbench.design.encoder import Encoder, Powers, Product
+from workbench.design.matrix import side_by_side
 from workbench.errors import WorkbenchError
 from workbench.spelling import INTERCEPT, unique
 
@@ -31,6 +34,21 @@ class BasisEncoder(Encoder):
     @property
     def positional(self) -> tuple[str, ...]:
         return self.inputs
+
+    @property
+    def runs_user_code(self) -> bool:
+        ours = Basis.__module__.rpartition(".")[0]
+        parts = self.basis.parts
+        return any(isinstance(p, Custom) or not type(p).__module__.startswith(ours) for p in parts)
+
+    def powers(self) -> Powers | None:
+        first = self.basis.parts[0]
+        if type(first) is not Polynomial or len(self.inputs) != 1 or not self.basis.intercept:
+            return None
+        return Powers(tuple(range(first.degree + 1)), self._input)
+
+    def _input(self, checked: CheckedColumns) -> Array:
+        return checked.numbers[self.inputs[0]]
 
     def Phi(self, checked: CheckedColumns) -> Array:
         x = checked.matrix(self.inputs)

@@ -1,15 +1,22 @@
 """The map from checked rows to (Φ, t)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns, Schema
+from workbench.design.matrix import Matrix
 
 # Column j of Φ, and the arrays whose exact product it is.
 type Product = tuple[int, tuple[Array, ...]]
+
+
+class Powers(NamedTuple):
+    """The columns of Φ that are x⁰, x¹, x², … of one variable, and how to get that variable."""
+
+    columns: tuple[int, ...]
+    x: Callable[[CheckedColumns], Array]
 
 
 class Encoder(ABC):
@@ -25,6 +32,21 @@ class Encoder(ABC):
     target: str
 
     @property
+    def is_banded(self) -> bool:
+        """Whether `matrix` leaves out the zeros."""
+        return False
+
+    @property
+    def row_size(self) -> int:
+        """How many values `matrix` holds for a row."""
+        return len(self.terms)
+
+    @property
+    def runs_user_code(self) -> bool:
+        """If so, it may not be safe on several threads."""
+        return False
+
+    @property
     def positional(self) -> tuple[str, ...] | None:
         """What the columns of a bare array are, where their order is beyond doubt."""
         return self.inputs if len(self.inputs) < 2 else None
@@ -33,6 +55,14 @@ class Encoder(ABC):
     def Phi(self, checked: CheckedColumns) -> Array:
         """The design matrix (Bishop 3.16)."""
 
+    def matrix(self, checked: CheckedColumns) -> Matrix:
+        """Φ in the form that is quickest to multiply."""
+        return self.Phi(checked)
+
+    def powers(self) -> Powers | None:
+        """The model's longest polynomial in one variable, if it has one."""
+        return None
+
     @abstractmethod
     def t(self, checked: CheckedColumns) -> Array:
         """The targets."""
@@ -40,16 +70,3 @@ class Encoder(ABC):
     @abstractmethod
     def products(self, checked: CheckedColumns) -> Iterator[Product]:
         """The columns that are powers or products, whose rounding the solver can undo."""
-
-
-def side_by_side(groups: Sequence[Array | float], rows: int) -> Array:
-    """Groups of columns as one matrix, laid out like the widest so that copying is quick."""
-    widths = [group.shape[1] if isinstance(group, np.ndarray) else 1 for group in groups]
-    widest = groups[widths.index(max(widths))]
-    by_rows = max(widths) > 1 and np.asarray(widest).flags.c_contiguous
-    matrix = np.empty((rows, sum(widths)), order="C" if by_rows else "F")
-    start = 0
-    for group, width in zip(groups, widths, strict=True):
-        matrix[:, start : start + width] = group
-        start += width
-    return matrix

@@ -39,6 +39,22 @@ def add(a: Pair, b: Pair) -> Pair:
     return two_sum(hi, lo + a[1] + b[1])
 
 
+def power_of_two_above(x: Array) -> Array:
+    return np.asarray(np.ldexp(1.0, np.frexp(x)[1]))
+
+
+def sums_by_level(codes: Array, u: Array, v: Array, size: int) -> Array:
+    """Σ u·v for each code, as two rows: hi and lo. v may be two such rows too."""
+    product, error = two_product(u, v if v.ndim == 1 else v[0])
+    if v.ndim > 1:
+        error += u * v[1]
+    # Adding this rounds each product so coarsely that its level's sum is exact.
+    shift = 6 * power_of_two_above(np.bincount(codes, np.abs(product), size)).take(codes)
+    coarse = (product + shift) - shift
+    rest = (product - coarse) + error
+    return np.array([np.bincount(codes, coarse, size), np.bincount(codes, rest, size)])
+
+
 def rounding_of(Phi: Array, products: Iterable[tuple[int, tuple[Array, ...]]]) -> Array | None:
     """What float64 dropped from the columns that are products, such as powers of x."""
     lost: Array | None = None
@@ -78,12 +94,13 @@ class SlicedMatrix:
         return self._multiply(self._slices, V * scale, None if lo is None else lo * scale)
 
     def transposed_times(self, v: Array, lo: Array) -> Pair:
-        """Aᵀ(v + lo)."""
+        """Aᵀ(v + lo), for a vector or a matrix v."""
+        scale = self._scale if v.ndim == 1 else self._scale[:, None]
         hi, lo = self._multiply([part.T for part in self._slices], v, lo)
-        return hi * self._scale, lo * self._scale
+        return hi * scale, lo * scale
 
     def _cut(self, A: Array, lo: Array | None) -> tuple[Array, list[Array]]:
-        scale = np.ldexp(1.0, np.frexp(np.abs(A).max(axis=0))[1])
+        scale = power_of_two_above(np.abs(A).max(axis=0))
         rest = A / scale
         slices = []
         for bits in (self._bits, 2 * self._bits):

@@ -43,6 +43,9 @@ def diagonalise(X: Array, Y: Array) -> JointDiagonal:
     """
     m = X.shape[1]
     Q, T = np.linalg.qr(np.vstack([X, Y]))
+    log_det = -float(np.sum(np.log(np.abs(T.diagonal()))))
+    if not len(Y):
+        return JointDiagonal(solve_triangular(T, np.eye(m)), Q, np.ones(m), Y, np.zeros(m), log_det)
     U, c, Vt = np.linalg.svd(Q[: len(X)])
     U = np.pad(U, [(0, 0), (0, m - len(c))])
     c = np.pad(c, (0, m - len(c)))
@@ -56,5 +59,4 @@ def diagonalise(X: Array, Y: Array) -> JointDiagonal:
     W[:, : m - len(Y)] = 0.0  # the directions that Y leaves flat
     s = np.linalg.norm(W, axis=0)
     c[:k] = np.sqrt(1 - s[:k] ** 2)
-    log_det = -float(np.sum(np.log(np.abs(T.diagonal()))))
     return JointDiagonal(solve_triangular(T, V), U, c, W, s, log_det)

@@ -3,6 +3,7 @@
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,7 +12,7 @@ from workbench import limits, runtime
 from workbench.arrays import EPS, Array
 from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError
-from workbench.linalg import compensated, sums
+from workbench.linalg import chebyshev, compensated, sums
 
 # Condition numbers are those of Φ with unit columns, so they do not depend on the units.
 # With a mean variance inflation under this, and this share of tᵀt left in the residuals, the normal
@@ -26,6 +27,8 @@ CHOLESKY_LIMIT = 1e6
 SINGULAR = 1e13
 # A job of this many values takes a millisecond or two even with twice the digits.
 SMALL_JOB = 50_000
+# On many rows, another pass is not worth the digits beyond the twelfth.
+MANY_ROWS_GOAL = 1e-12
 # Residuals within this many roundings of the fit's own terms are zero.
 EXACT_FIT_ROUNDINGS = 4
 # Each refinement gains three digits or more.
@@ -67,7 +70,6 @@ class LeastSquares:
 def solve(design: Design) -> LeastSquares:
     """The least-squares solution. On a singular design, one of them."""
     gram = sums.gram(design)
-    norms = np.sqrt(gram.G.diagonal())
     t_norm = math.sqrt(gram.c)
     if t_norm < 1 / limits.MAGNITUDE and gram.b.any():
         raise WorkbenchError(
@@ -76,36 +78,98 @@ def solve(design: Design) -> LeastSquares:
         )
     # Only the sum of ΦᵀΦ gains from threads. In what follows, NumPy's and SciPy's separate pools
     # would spin against each other. On a small job neither starts any.
-    with runtime.one_blas_thread if gram.n * len(norms) > SMALL_JOB else nullcontext():
-        return _solve(design, gram, norms, t_norm)
+    with runtime.one_blas_thread if _is_large(gram) else nullcontext():
+        return _solve(design, gram)
 
 
-def _solve(design: Design, gram: sums.Sums, norms: Array, t_norm: float) -> LeastSquares:
-    R, failed = lapack.dpotrf(gram.G)
-    B = R if failed else _inverse(R)
-    condition = math.inf if failed or norms.min() < 1 / limits.MAGNITUDE else _condition(B, norms)
-    if condition <= CHOLESKY_LIMIT:
-        z = gram.b @ B
-    else:
+class _Start(NamedTuple):
+    """A solution from a factor alone, whose `rss` is still to be found."""
+
+    fit: LeastSquares
+    norms: Array
+    condition: float
+
+
+def _is_large(gram: sums.Sums) -> bool:
+    return gram.n * len(gram.b) > SMALL_JOB
+
+
+def _solve(design: Design, gram: sums.Sums) -> LeastSquares:
+    start = _by_cholesky(gram)
+    if _is_large(gram) and start.condition > WELL_CONDITIONED:
+        if found := _by_series(design, start.norms):
+            return found
+    elif _is_large(gram):
+        rss = gram.c - float(start.fit.w @ gram.b)
+        is_orthogonal = start.condition**2 <= NEARLY_ORTHOGONAL * len(gram.b)
+        if is_orthogonal and rss > LEAST_UNEXPLAINED * gram.c:
+            return replace(start.fit, rss=rss)
+        fit, _ = _corrected(design, start)
+        if _has_ten_digits(fit, start.norms):
+            return fit
+        start = start._replace(fit=fit)
+    if start.condition > CHOLESKY_LIMIT:
         triangle = sums.triangle(design)
         R, z = triangle[:-1, :-1], triangle[:-1, -1]
         if len(span(R)) < len(R):
-            return _singular(R, z, triangle[-1, -1], gram.n, t_norm)
+            return _singular(R, z, triangle[-1, -1], gram.n, start.fit.t_norm)
         B = _inverse(R)
-        condition = _condition(B, norms)
-    w = B @ z
+        fit = replace(start.fit, w=B @ z, R=R, z=z, B=B)
+        start = _Start(fit, start.norms, _condition(B, start.norms))
+    return _refined(design, *start)
 
-    if condition <= WELL_CONDITIONED and gram.n * len(w) > SMALL_JOB:
-        rss = gram.c - float(w @ gram.b)
-        if condition**2 <= NEARLY_ORTHOGONAL * len(w) and rss > LEAST_UNEXPLAINED * gram.c:
-            return LeastSquares(w, rss, R, R @ w, B, gram.n, len(w), t_norm)
-        found = sums.residuals(design, w)
-        step = np.add(*found.gradient) @ B
-        w = w + B @ step
-        rss = found.squares - float(step @ step)
-        if rss > (1e10 * _rounding(t_norm, norms, w)) ** 2:  # RSS has ten digits too
-            return LeastSquares(w, rss, R, R @ w, B, gram.n, len(w), t_norm)
-    return _refined(design, LeastSquares(w, 0.0, R, z, B, gram.n, len(w), t_norm), norms, condition)
+
+def _by_cholesky(gram: sums.Sums) -> _Start:
+    norms = np.sqrt(gram.G.diagonal())
+    R, failed = lapack.dpotrf(gram.G.T)
+    B = R if failed else _inverse(R)
+    condition = math.inf if failed or norms.min() < 1 / limits.MAGNITUDE else _condition(B, norms)
+    z = gram.b @ B if condition <= CHOLESKY_LIMIT else np.zeros_like(gram.b)
+    w = B @ z if condition <= CHOLESKY_LIMIT else z
+    return _Start(
+        LeastSquares(w, 0.0, R, z, B, gram.n, len(w), math.sqrt(gram.c)), norms, condition
+    )
+
+
+def _corrected(design: Design, start: _Start) -> tuple[LeastSquares, Array]:
+    """One Newton step in float64, and what of it w could not hold."""
+    fit = start.fit
+    found = sums.residuals(design, fit.w)
+    step = np.add(*found.gradient) @ fit.B
+    w, w_lo = compensated.two_sum(fit.w, fit.B @ step)
+    return replace(fit, w=w, rss=found.squares - float(step @ step), z=fit.R @ w), w_lo
+
+
+def _has_ten_digits(fit: LeastSquares, norms: Array) -> bool:
+    """Whether RSS does."""
+    return fit.rss > (1e10 * _rounding(fit.t_norm, norms, fit.w)) ** 2
+
+
+def _by_series(design: Design, norms: Array) -> LeastSquares | None:
+    """Solve for a polynomial in Chebyshev's terms. None if that would not hold every digit."""
+    if norms.min() < 1 / limits.MAGNITUDE or not (found := chebyshev.in_series(design)):
+        return None
+    turned, series = found
+    start = _by_cholesky(sums.gram(turned))
+    if start.condition > WELL_CONDITIONED:
+        return None
+    with np.errstate(all="ignore"):
+        B = series.on_the_left(start.fit.B)
+        if not _condition(B, norms) < SINGULAR / len(B):  # QR decides on the rank
+            return None
+    fit, v_lo = _corrected(turned, start)
+    w = series.weights(fit.w, v_lo)
+    # The rows' roundings are independent, so this much of them lies along any one direction.
+    error = _rounding(fit.t_norm, start.norms, fit.w) / math.sqrt(fit.n)
+    if not _has_ten_digits(fit, start.norms) or error > MANY_ROWS_GOAL * _least_weight(w, B):
+        return None
+    rss = _zero_if_rounding(fit.rss, _rounding(fit.t_norm, norms, w))
+    return replace(fit, w=w, rss=rss, R=series.undone(fit.R), B=B)
+
+
+def _least_weight(w: Array, B: Array) -> float:
+    """How far t must move for some weight to vanish."""
+    return float((np.abs(w) / np.sqrt((B * B).sum(axis=1))).min())
 
 
 def _refined(design: Design, start: LeastSquares, norms: Array, condition: float) -> LeastSquares:
@@ -117,10 +181,10 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
     z = None
     correct_factor = condition > WELL_CONDITIONED
     contraction = 10 * EPS * (condition if correct_factor else condition**2)
-    # On many rows, another pass is not worth the digits beyond the twelfth.
-    goal = 10 * EPS if start.n * m <= SMALL_JOB else 1e-12
+    goal = 10 * EPS if start.n * m <= SMALL_JOB else MANY_ROWS_GOAL
+    by_levels = condition <= CHOLESKY_LIMIT
     for _ in range(MOST_REFINEMENTS):
-        found = sums.exact_residuals(design, (w, w_lo), B if correct_factor else None)
+        found = sums.exact_residuals(design, (w, w_lo), B if correct_factor else None, by_levels)
         if correct_factor:
             # ΦB is nearly orthonormal. One Cholesky factor makes it Q, and gives Qᵀ[Φ t].
             projections = np.asarray(found.projections)
@@ -138,7 +202,7 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
         rounding = _rounding(start.t_norm, norms, w)
         rss = found.squares - length**2
         # The error that this step leaves, against the last digit of the least weight and of RSS.
-        least = max((np.abs(w) / np.sqrt((B * B).sum(axis=1))).min(), rounding)
+        least = max(_least_weight(w, B), rounding)
         left = contraction * length
         if left <= goal * least and left * length <= max(10 * EPS * rss, rounding**2 / 100):
             break
@@ -176,8 +240,7 @@ def _column_scale(R: Array) -> Array:
 
 def _condition(B: Array, norms: Array) -> float:
     """The root of the summed variance inflation factors: within √M of the condition number."""
-    scaled = (B * norms[:, None]).ravel()
-    return math.sqrt(scaled @ scaled)
+    return math.sqrt(np.einsum("ij,ij->i", B, B) @ norms**2)
 
 
 def _rounding(t_norm: float, norms: Array, w: Array) -> float:

@@ -1,6 +1,8 @@
 """What a block of rows reduces to. Every result is M×M at most, and merges with the next."""
 
+from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +10,14 @@ from scipy.linalg import lapack
 
 from workbench.arrays import Array
 from workbench.design.blocks import Block, Design
-from workbench.linalg import compensated
+from workbench.design.matrix import Banded
+from workbench.linalg import banded, compensated
 from workbench.linalg.compensated import Pair
+
+# BᵀGB magnifies the rounding of G by the squared condition number. These keep it under 1e-10,
+# for G in float64 and for G with twice the digits.
+_PLAIN_MAGNIFICATION = 1e5
+_EXACT_MAGNIFICATION = 1e14
 
 
 class Sums(NamedTuple):
@@ -37,18 +45,22 @@ def add_fields[T: tuple[Any, ...]](a: T, b: T) -> T:
 
 def gram(design: Design) -> Sums:
     """ΦᵀΦ, Φᵀt and tᵀt."""
-    return design.reduce("Summing ΦᵀΦ", _gram, add_fields)
+    if not design.encoder.is_banded:
+        return design.reduce("Summing ΦᵀΦ", _gram, add_fields)
+    G = _banded_square(design, "Summing ΦᵀΦ", _banded_gram, extra=1, exact=False)
+    return Sums(G[:-1, :-1], G[-1, :-1], float(G[-1, -1]), design.rows.counts().n)
 
 
 def sums_about(design: Design, w0: Array, B: Array) -> Sums:
     """The sums of A = ΦB and r = t − Φw₀."""
-    return design.reduce("Summing the rows", partial(_about, w0=w0, B=B), add_fields)
+    if design.encoder.is_banded and (found := _banded_about(design, w0, B)):
+        return found
+    return design.reduce("Summing the rows", partial(_about, w0=w0, B=B), add_fields, dense=True)
 
 
 def squared_error(design: Design, w: Array) -> tuple[float, int]:
     """‖t − Φw‖², and the number of rows."""
-    found = sums_about(design, w, np.empty((len(w), 0)))
-    return found.c, found.n
+    return residuals(design, w).squares, design.rows.counts().n
 
 
 def _sums(A: Array, r: Array) -> Sums:
@@ -60,12 +72,12 @@ def _gram(block: Block) -> Sums:
 
 
 def _about(block: Block, w0: Array, B: Array) -> Sums:
-    return _sums(block.Phi @ B, block.t - block.Phi @ w0)
+    return _sums(block.matrix @ B, block.t - block.matrix @ w0)
 
 
 def triangle(design: Design) -> Array:
     """R of the QR decomposition of [Φ t], padded with zeros to be square."""
-    R = design.reduce("Factoring Φ", _block_triangle, _merge_triangles)
+    R = design.reduce("Factoring Φ", _block_triangle, _merge_triangles, dense=True)
     return np.pad(R, [(0, R.shape[1] - len(R)), (0, 0)])
 
 
@@ -95,14 +107,22 @@ def residuals(design: Design, w: Array) -> Residuals:
     return design.reduce("Refining w", partial(_residuals, w=w), _merge_residuals)
 
 
-def exact_residuals(design: Design, w: Pair, B: Array | None) -> Residuals:
-    """The residuals' sums with twice the digits, and with powers of the inputs taken exactly."""
-    return design.reduce("Refining w", partial(_exact_residuals, w=w, B=B), _merge_residuals)
+def exact_residuals(design: Design, w: Pair, B: Array | None, by_levels: bool) -> Residuals:
+    """The residuals' sums with twice the digits, and with powers of the inputs taken exactly.
+
+    Bands are summed `by_levels` unless Φ is too ill-conditioned for even an exact ΦᵀΦ.
+    """
+    if design.encoder.is_banded and by_levels:
+        return _banded_residuals(design, w, B)
+    task = partial(_exact_residuals, w=w, B=B)
+    return design.reduce("Refining w", task, _merge_residuals, dense=True)
 
 
 def _residuals(block: Block, w: Array) -> Residuals:
-    r = block.t - block.Phi @ w
-    return Residuals((r @ block.Phi, np.zeros_like(w)), float(r @ r))
+    Phi = block.matrix
+    r = block.t - Phi @ w
+    gradient = Phi.transposed_times(r) if isinstance(Phi, Banded) else r @ Phi
+    return Residuals((gradient, np.zeros_like(w)), float(r @ r))
 
 
 def _exact_residuals(block: Block, w: Pair, B: Array | None) -> Residuals:
@@ -124,4 +144,74 @@ def _merge_residuals(a: Residuals, b: Residuals) -> Residuals:
         compensated.add(a.gradient, b.gradient),
         a.squares + b.squares,
         a.projections + b.projections,
+    )
+
+
+def _banded_square(
+    design: Design,
+    label: str,
+    task: Callable[[Block], list[banded.Entries]],
+    extra: int,
+    exact: bool,
+) -> Array:
+    """The square of Φ with `extra` columns beside it."""
+    found = design.reduce(label, task, partial(banded.merge, exact=exact))
+    return banded.assemble(found, len(design.terms) + extra, exact)
+
+
+def _banded_gram(block: Block) -> list[banded.Entries]:
+    Phi = block.matrix
+    assert isinstance(Phi, Banded)
+    return banded.entries(Phi, np.vstack([Phi.dense.T, block.t]).T, exact=False)
+
+
+def _exact_square(block: Block, w: Pair, exact_powers: bool) -> list[banded.Entries]:
+    """Of [Φ t r], where r = t − Φw."""
+    Phi = block.matrix
+    assert isinstance(Phi, Banded)
+    place = {j: k for k, j in enumerate(Phi.dense_at.tolist())}
+    products = ((place[j], factors) for j, factors in block.products() if exact_powers)
+    lost = compensated.rounding_of(Phi.dense, products)
+    lost = np.zeros_like(Phi.dense) if lost is None else lost
+    r = block.t, np.zeros_like(block.t)
+    dense = zip(Phi.dense.T, *(part[Phi.dense_at] for part in w), strict=True)
+    bands = ((u, hi, lo) for (u, hi), (_, lo) in zip(*map(Phi.beside, w), strict=True))
+    for u, hi, lo in chain(dense, bands):
+        product, error = compensated.two_product(-u, hi)
+        r = compensated.add(r, (product, error - u * lo))
+    r = compensated.two_sum(r[0], r[1] - lost @ w[0][Phi.dense_at])
+    D = np.array([[*Phi.dense.T, block.t, r[0]], [*lost.T, np.zeros_like(block.t), r[1]]])
+    return banded.entries(Phi, D.transpose(0, 2, 1), exact=True)
+
+
+def _banded_residuals(design: Design, w: Pair, B: Array | None) -> Residuals:
+    task = partial(_exact_square, w=w, exact_powers=True)
+    G = _banded_square(design, "Refining w", task, extra=2, exact=True)
+    found = Residuals((G[0, -1, :-2], G[1, -1, :-2]), float(G[:, -1, -1].sum()))
+    if B is None:
+        return found
+    return found._replace(projections=np.hstack(banded.projected(G[:, :-1, :-1], B)))
+
+
+def _banded_about(design: Design, w0: Array, B: Array) -> Sums | None:
+    """None where ΦB has a column that even an exact ΦᵀΦ cannot resolve."""
+    n = design.rows.counts().n
+    if n <= len(w0):
+        return None
+    task = partial(_exact_square, w=(w0, np.zeros_like(w0)), exact_powers=False)
+    G = _banded_square(design, "Summing the rows", task, extra=2, exact=True)
+    rounded = G.sum(axis=0)
+    terms = rounded.diagonal()[:-2] @ B**2
+
+    def is_resolved(square: Array, magnification: float) -> bool:
+        lengths = square.diagonal()
+        return bool(np.all(lengths > 0) and np.sum(terms / lengths) <= magnification)
+
+    square = B.T @ (rounded[:-2, :-2] @ B)
+    b = rounded[-1, :-2] @ B
+    if not is_resolved(square, _PLAIN_MAGNIFICATION):
+        square, crossed = banded.projected(G, B)
+        b = crossed[:, -1]
+    return (
+        Sums(square, b, rounded[-1, -1], n) if is_resolved(square, _EXACT_MAGNIFICATION) else None
     )

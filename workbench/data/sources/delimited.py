@@ -6,11 +6,11 @@ A block in which each line is one whole row goes to Arrow. Any other is taken li
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -18,14 +18,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from workbench import limits
+from workbench import limits, parallel
 from workbench.arrays import Array
 from workbench.data.options import ALIGNED, File
 from workbench.data.source import how_to_skip
 from workbench.data.sources.header import is_empty, is_number
 from workbench.data.sources.layout import find_layout, is_comment
 from workbench.data.sources.records import Record, long_cells
-from workbench.data.sources.written import Account, Batch, Written
+from workbench.data.sources.written import Account, Batch, Plain, Written
 from workbench.data.text import BLANKS
 from workbench.errors import WorkbenchError, counted
 
@@ -33,6 +33,31 @@ BLOCK_CHARACTERS = 1 << 22
 # The rows under the header that the layout is worked out from.
 _SAMPLE_LINES = 200
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+
+
+class _Parsed(NamedTuple):
+    """A block of lines, and its rows if Arrow could take them. Their lines count from its top."""
+
+    text: str
+    lines: int
+    rows: Batch | None
+
+
+class _Lines:
+    """The lines of the blocks that follow, for a quoted cell that runs on into them."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+        self._current = io.StringIO()
+
+    def __iter__(self) -> Iterator[str]:
+        for block in self._blocks:
+            self._current = io.StringIO(block)
+            yield from iter(self._current.readline, "")
+
+    def rest(self) -> str:
+        """What is left of the last block that was begun."""
+        return self._current.read()
 
 
 class Delimited(Written):
@@ -52,16 +77,27 @@ class Delimited(Written):
         decimal = "," if layout.dialect.separator == ";" else "."
         super().__init__(path, options, layout.names, layout.header_line, form, decimal)
 
-    def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
+    def batches(self, positions: Sequence[int], account: Account, plain: Plain) -> Iterator[Batch]:
+        parse = partial(self._at_once, positions=positions, plain=plain)
         with self._open() as text:
             for _ in range(self._layout.top):
                 text.readline()
-            while block := self._block(text):
+            blocks = iter(partial(self._block, text), "")
+            # The first block goes alone, since many a caller wants no more.
+            parsed = chain(map(parse, islice(blocks, 1)), parallel.in_order(parse, blocks))
+            left = ""
+            while block := parse(left) if left else next(parsed, None):
                 first = self._layout.top + account.lines + 1
-                count = block.count("\n")
-                account.lines += count
-                batch = self._at_once(block, range(first, first + count), positions, account)
-                yield batch or self._line_by_line(block, text, first, positions, account)
+                account.lines += block.lines
+                if block.rows is None or self._lists_any(range(first, first + block.lines)):
+                    following = _Lines(later.text for later in parsed)
+                    yield self._line_by_line(block.text, following, first, positions, account)
+                    left = following.rest()
+                    continue
+                left = ""
+                if empty := block.lines - len(block.rows.lines):
+                    account.skipped["empty line"] += empty
+                yield block.rows._replace(lines=first + block.rows.lines)
 
     def _open(self) -> io.TextIOWrapper:
         # A byte that cannot be decoded matters only in a column that is used, and is refused there.
@@ -79,55 +115,71 @@ class Delimited(Written):
         block = block.removeprefix("\ufeff") + rest
         return block if block.endswith("\n") or not block else block + "\n"
 
-    def _at_once(
-        self, block: str, lines: range, positions: Sequence[int], account: Account
-    ) -> Batch | None:
-        """The block by Arrow, or None if some line may be anything but a row or empty."""
+    def _at_once(self, block: str, positions: Sequence[int], plain: Plain) -> _Parsed:
+        """The block by Arrow, unless some line may be anything but a row or empty."""
         layout, dialect = self._layout, self._layout.dialect
-        if dialect.separator == ALIGNED or self._has_odd_lines(block, lines):
-            return None
-        keys = [str(j) for j in range(layout.width)]
-        beyond = keys[len(layout.names) :]
-        wanted = list(dict.fromkeys([*(keys[j] for j in positions), *beyond])) or keys[:1]
-        # A quote that the last line leaves open swallows this row, and so shows in the count.
-        data = (block + dialect.separator * (layout.width - 1) + "\n").encode()
+        data = block.encode()
+        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        if dialect.separator == ALIGNED or self._has_odd_lines(block):
+            return _Parsed(block, lines, None)
+        beyond = range(len(layout.names), layout.width)
+        wanted = list(dict.fromkeys([*positions, *beyond])) or [0]
+        quote = dialect.quote if dialect.quote in block else ""
+        if quote:  # one that the last line leaves open swallows this row, and so shows in the count
+            data += f"{dialect.separator * (layout.width - 1)}\n".encode()
+        table = self._table(data, wanted, quote, plain) if plain.positions else None
+        if table is None:
+            table = self._table(data, wanted, quote, Plain())
+        is_whole = table is not None and len(table) == (lines + 1 if quote else lines)
+        if not is_whole or not all(_blank(table[str(j)]).all() for j in beyond):
+            return _Parsed(block, lines, None)
+        table = table[:lines]
+        kept = np.ones(lines, dtype=bool)
+        texts = cache(lambda: block.split("\n"))
+        for k in np.flatnonzero(_blank(table.column(0))):
+            kept[k] = not is_empty(dialect.cells(texts()[k]))
+        if not kept.all():
+            table = table.filter(kept)
+        table = table.combine_chunks()
+        (places,) = np.nonzero(kept)
+        columns = [table[str(j)] for j in positions]
+        return _Parsed(block, lines, Batch(columns, places, lambda k: texts()[places[k]]))
+
+    def _table(self, data: bytes, wanted: list[int], quote: str, plain: Plain) -> Any:
+        """None if a line has other cells than the header, or a `plain` cell is not plain."""
+        types = {str(j): pa.float64() if j in plain.positions else pa.string() for j in wanted}
         try:
-            table = pyarrow.csv.read_csv(
+            return pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=keys),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(self._layout.width))),
+                    use_threads=False,
+                    block_size=len(data),
+                ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    quote_char=dialect.quote or False,
+                    delimiter=self._layout.dialect.separator,
+                    quote_char=quote or False,
                     ignore_empty_lines=False,
-                    newlines_in_values=bool(dialect.quote) and dialect.quote in block,
+                    newlines_in_values=bool(quote),
                 ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(wanted, pa.string()),
-                    include_columns=wanted,
+                    column_types=types,
+                    include_columns=list(types),
                     check_utf8=False,
+                    null_values=list(BLANKS),
+                    decimal_point=plain.decimal,
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != len(lines) + 1 or not all(_blank(table[key]).all() for key in beyond):
-            return None
-        table = table[:-1]
-        kept = np.ones(len(lines), dtype=bool)
-        texts = cache(lambda: block.split("\n"))
-        for k in np.flatnonzero(_blank(table[wanted[0]])):
-            kept[k] = not is_empty(dialect.cells(texts()[k]))
-        if not kept.all():
-            table = table.filter(kept)
-            account.skipped["empty line"] += int(np.sum(~kept))
-        (places,) = np.nonzero(kept)
-        columns = [table[keys[j]].combine_chunks() for j in positions]
-        return Batch(columns, lines.start + places, lambda k: texts()[places[k]])
 
-    def _has_odd_lines(self, block: str, lines: range) -> bool:
-        layout, skipped = self._layout, self.options.skip_lines
+    def _lists_any(self, lines: range) -> bool:
+        listed = self.options.skip_lines
+        return bool(listed) and any(line in listed for line in lines)
+
+    def _has_odd_lines(self, block: str) -> bool:
+        layout = self._layout
         quote, comment = layout.dialect.quote, layout.comment
-        if skipped and any(line in skipped for line in lines):
-            return True
         # Arrow takes a quote that follows a space as part of the cell.
         if quote and quote in block and not layout.dialect.is_spaced and f" {quote}" in block:
             return True
@@ -138,7 +190,7 @@ class Delimited(Written):
     def _line_by_line(
         self,
         block: str,
-        text: io.TextIOWrapper,
+        text: Iterable[str],
         first: int,
         positions: Sequence[int],
         account: Account,
@@ -245,4 +297,6 @@ def _encoding(path: Path) -> str:
 
 
 def _blank(cells: Any) -> Array:
+    if cells.type == pa.float64():
+        return np.asarray(cells.combine_chunks().is_null().to_numpy(zero_copy_only=False))
     return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False))

@@ -28,6 +28,7 @@ class Files(Source):
             self._stamps = {path: _stamp(path) for path in self._found.paths}
         self._tables = {path: _open(path, self._found, file, wanted) for path in self._stamps}
         first = self._tables[self._found.paths[0]]
+        self.is_parsed = isinstance(first, Written)
         self._index = first.index
         self.columns = tuple(name for name in first.columns if name and name not in first.index)
 
@@ -36,11 +37,11 @@ class Files(Source):
             return name
         return find_column(name, self.columns, str(self._found.paths[0]), any_case=True)
 
-    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
+    def chunks(self, names: Sequence[str], plain: Sequence[str] = ()) -> Iterator[RawColumns]:
         for path, table in self._tables.items():
             with _reading(path):
                 self._check_unchanged(path)
-                yield from table.chunks(names)
+                yield from table.chunks(names, plain)
                 self._check_unchanged(path)
 
     def count(self) -> int:

@@ -44,7 +44,7 @@ class InMemory(Source):
     def count(self) -> int:
         return self._size
 
-    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
+    def chunks(self, names: Sequence[str], plain: Sequence[str] = ()) -> Iterator[RawColumns]:
         columns = {name: _column(name, self._values[self.find(name)]) for name in names}
         origin = Origin(self._name, notation=Notation(shown=shown_marks(columns)))
         for start in range(0, self._size, CHUNK_ROWS):
@@ -189,7 +189,10 @@ def _column(name: str, values: Any) -> Any:
     if isinstance(values.dtype, pd.PeriodDtype):  # Arrow would pass it off as a count
         raise dates_refusal(name)
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return in_own_order(pa.array(pd.Categorical(values).rename_categories(str)))
+        coded = pd.Categorical(values)
+        if not pd.api.types.is_string_dtype(coded.categories):
+            coded = coded.rename_categories(str)
+        return in_own_order(pa.array(coded))
     if values.dtype.kind == "c":
         raise WorkbenchError(f"`{name}` holds complex numbers. Use its real or imaginary part.")
     try:

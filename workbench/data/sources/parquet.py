@@ -44,7 +44,7 @@ class Typed:
     def count(self) -> int:
         return int(self._dataset.count_rows())
 
-    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
+    def chunks(self, names: Sequence[str], plain: Sequence[str] = ()) -> Iterator[RawColumns]:
         found = {
             name: find_column(name, self.columns, str(self._path), any_case=True) for name in names
         }

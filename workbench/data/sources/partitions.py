@@ -20,13 +20,14 @@ class Partitions(Source):
     gather_limit = 0
 
     def __init__(self, frame: Any) -> None:
-        self._frame = frame.rename(columns=str)
-        self.columns = tuple(self._frame.columns)
+        # Renaming the frame's columns would stop Dask from reading only those that are needed.
+        self._frame = frame
+        self.columns = tuple(map(str, frame.columns))
 
     def count(self) -> int:
         return len(self._frame)
 
-    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
+    def chunks(self, names: Sequence[str], plain: Sequence[str] = ()) -> Iterator[RawColumns]:
         for number, partition in enumerate(self._delayed(names)):
             yield from _table(partition.compute(), number).chunks(names)
 
@@ -49,7 +50,8 @@ class Partitions(Source):
 
     def _delayed(self, names: Sequence[str]) -> Any:
         columns = list(dict.fromkeys(map(self.find, names))) or list(self.columns[:1])
-        return self._frame[columns].to_delayed()
+        own = [self._frame.columns[self.columns.index(name)] for name in columns]
+        return self._frame[own].to_delayed()
 
 
 def _table(partition: Any, number: int) -> InMemory:

@@ -16,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from workbench import limits
 from workbench.data.options import File
 from workbench.data.sources.header import check_header, find_header
-from workbench.data.sources.written import Account, Batch, Written
+from workbench.data.sources.written import Account, Batch, Plain, Written
 from workbench.data.text import RAISED_POINT, SHEET_ERRORS
 from workbench.errors import WorkbenchError, nearest, quoted
 
@@ -49,7 +49,7 @@ class Workbook(Written):
         names = header.names if options.names is None else _placed(header.names, self._rows, path)
         super().__init__(path, options, names, header.row + 1, f"the sheet `{best}`")
 
-    def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
+    def batches(self, positions: Sequence[int], account: Account, plain: Plain) -> Iterator[Batch]:
         """The columns at `positions`, in one batch."""
         account.lines = len(self._rows)
         rows = {}

@@ -17,7 +17,7 @@ _MARKS = {".": "decimal points", ",": "decimal commas"}
 
 
 class Batch(NamedTuple):
-    """Some rows: the wanted columns as text, each row's line, and a row's whole text."""
+    """Some rows: the wanted columns, each row's line, and a row's whole text."""
 
     columns: list[Any]
     lines: Array
@@ -31,6 +31,14 @@ class Account:
     lines: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     continued: int = 0  # from a quoted cell above
+
+
+@dataclass
+class Plain:
+    """The columns that a reader may parse as numbers, once the first rows have shown their mark."""
+
+    positions: frozenset[int] = frozenset()
+    decimal: str = "."
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Written(ABC):
     marks: str = ""
 
     @abstractmethod
-    def batches(self, positions: Sequence[int], account: Account) -> Iterator[Batch]:
+    def batches(self, positions: Sequence[int], account: Account, plain: Plain) -> Iterator[Batch]:
         """The columns at `positions`."""
 
     @property
@@ -59,15 +67,20 @@ class Written(ABC):
     def count(self) -> int:
         return self.account.lines - self.account.skipped.total() - self.account.continued
 
-    def chunks(self, names: Sequence[str]) -> Iterator[RawColumns]:
+    def chunks(self, names: Sequence[str], plain: Sequence[str] = ()) -> Iterator[RawColumns]:
         named = [name for name in self.columns if name]
         found = [find_column(name, named, str(self.path), any_case=True) for name in names]
         origin = None
         account = Account()
-        for batch in self.batches([self.columns.index(name) for name in found], account):
+        positions = {name: self.columns.index(own) for name, own in zip(names, found, strict=True)}
+        parsed = Plain()
+        for batch in self.batches(list(positions.values()), account, parsed):
             if size := len(batch.lines):
-                columns = dict(zip(names, batch.columns, strict=True))
-                origin = replace(origin or self._origin(columns), lines=batch.lines)
+                columns = dict(zip(positions, batch.columns, strict=True))
+                if origin is None:
+                    origin = self._origin(columns)
+                    parsed.decimal, parsed.positions = _parsable(positions, plain, origin)
+                origin = replace(origin, lines=batch.lines)
                 yield RawColumns(
                     columns, size, origin, text_of=batch.text_of if self.options.totals else None
                 )
@@ -83,3 +96,15 @@ class Written(ABC):
         self.marks = listing(sorted({_MARKS[m.sign] for m in marks if m.certain or m.sign == ","}))
         blanks = text.BLANKS if stated is None else ("", *text.SHEET_ERRORS, *stated)
         return Origin(str(self.path), blanks=blanks, notation=notation, numeric=numeric)
+
+
+def _parsable(
+    positions: dict[str, int], plain: Sequence[str], origin: Origin
+) -> tuple[str, frozenset[int]]:
+    """A decimal mark, and the plain columns that have it."""
+    if not plain or not text.are_no_numbers(origin.blanks):
+        return ".", frozenset()
+    signs = {name: origin.notation.mark(name, plain).sign for name in plain}
+    sign = signs[plain[0]]
+    spelt = {j for name, j in positions.items() if signs.get(name) != sign}
+    return sign, frozenset(positions.values()) - spelt

@@ -7,7 +7,7 @@ are its own. The columns are multiplied here, which is many times quicker block 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from itertools import product
 from typing import Any
 
@@ -18,8 +18,8 @@ from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns, Schema, in_range
 from workbench.data.passes import Passes, columns_of_words
 from workbench.data.source import Source
-from workbench.design.encoder import Encoder, Product, side_by_side
-from workbench.design.formula import factors, learning
+from workbench.design.encoder import Encoder, Powers, Product
+from workbench.design.formula import factors, learning, splines
 from workbench.design.formula.coding import (
     Coding,
     Part,
@@ -29,10 +29,15 @@ from workbench.design.formula.coding import (
     options,
 )
 from workbench.design.formula.levels import places
+from workbench.design.matrix import Band, Banded, Matrix, side_by_side
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.expression import OUTERMOST, Column, Expression, Transform
+from workbench.model.expression import OUTERMOST, Column, Expression, Node, Transform
 from workbench.model.formula import ParsedFormula, parse_formula
 from workbench.spelling import INTERCEPT, unique
+
+# BLAS is quicker than a band on fewer columns than this, or on fewer for each value of the band.
+LEAST_BAND = 16
+_SPARSITY = 4
 
 
 @dataclass(frozen=True)
@@ -75,18 +80,100 @@ class FormulaEncoder(Encoder):
             for names in product(*map(self._names, reversed(group)))
         )
 
+    @property
+    def is_banded(self) -> bool:
+        return any(self._banded)
+
+    @cached_property
+    def row_size(self) -> int:
+        sizes = (self._slots if is_band else self._width for is_band in self._banded)
+        return sum(math.prod(map(size, g)) for size, g in zip(sizes, self._groups, strict=True))
+
     def Phi(self, checked: CheckedColumns) -> Array:
-        parts = {part for group in self._groups for part in group}
-        values = {part: self._values(part, checked) for part in sorted(parts)}
-        with np.errstate(all="ignore"):
-            groups = [
-                reduce(interact, map(values.__getitem__, g)) if g else 1.0 for g in self._groups
-            ]
+        groups: Any = self._columns(checked, [False] * len(self._groups))
         Phi = side_by_side(groups, len(checked))
         if any(len(group) > 1 for group in self._groups) and not in_range(Phi):
             for term, column in zip(self.terms, Phi.T, strict=True):
                 checked.check(term, column, list(self.inputs))
         return Phi
+
+    def matrix(self, checked: CheckedColumns) -> Matrix:
+        if not self.is_banded:
+            return self.Phi(checked)
+        Phi = Banded.of(self._columns(checked, self._banded), len(checked))
+        if not all(map(in_range, [Phi.dense, *(band.values for band in Phi.bands)])):
+            self.Phi(checked)  # which names the term and the row
+        return Phi
+
+    def _columns(self, checked: CheckedColumns, banded: list[bool]) -> list[Array | Band | float]:
+        @cache
+        def values(part: Part, in_band: bool) -> Array | Band:
+            is_band = in_band and self._slots(part) < self._width(part)
+            return self._band(part, checked) if is_band else self._values(part, checked)
+
+        with np.errstate(all="ignore"):
+            return [
+                reduce(interact, [values(part, in_band) for part in group]) if group else 1.0
+                for group, in_band in zip(self._groups, banded, strict=True)
+            ]
+
+    @cached_property
+    def _banded(self) -> list[bool]:
+        """Which groups are worth keeping as bands."""
+        sizes = [
+            (math.prod(map(self._width, group)), math.prod(map(self._slots, group)))
+            for group in self._groups
+        ]
+        return [width >= max(LEAST_BAND, _SPARSITY * slots) for width, slots in sizes]
+
+    def _slots(self, part: Part) -> int:
+        """The most values that are not zero in a row of a part."""
+        return self._all_slots[part]
+
+    @cached_property
+    def _all_slots(self) -> dict[Part, int]:
+        found = {part: self._width(part) for group in self._groups for part in group}
+        for part, width in found.items():
+            root = self.parsed.factors[part.factor].root
+            if part.factor in self.levels:
+                found[part] = 1 if self._codings[part].has_indicators else width
+            elif isinstance(root, Transform) and splines.has_band(root, self.states[root.key]):
+                found[part] = min(splines.degree_of(root) + 1, width)
+        return found
+
+    def _band(self, part: Part, checked: CheckedColumns) -> Band:
+        factor = self.parsed.factors[part.factor]
+        if part.factor in self.levels:
+            return self._codings[part].band(self._codes(factor, checked))
+        root = factor.root
+        assert isinstance(root, Transform)
+        x = factors.evaluate(root.arg, factor, checked, self.states)
+        state = self.states[root.key]
+        if not splines.is_within(x, state):  # formulaic says whether that is allowed
+            self._values(part, checked[(x < state["lower_bound"]) | (x > state["upper_bound"])])
+        return splines.band(root, x, state, self._width(part))
+
+    def powers(self) -> Powers | None:
+        if self._groups[0]:
+            return None  # there is no intercept
+        found: list[tuple[Node, Expression, dict[int, int]]] = []
+        start = 0
+        for group in self._groups:
+            if len(group) == 1 and group[0].factor not in self.levels:
+                factor = self.parsed.factors[group[0].factor]
+                base, exponents = factors.as_powers(factor.root, self._width(group[0]))
+                if not any(base == other for other, *_ in found):
+                    found.append((base, factor, {0: 0}))
+                columns = next(columns for other, _, columns in found if base == other)
+                columns |= {k: j for j, k in enumerate(exponents, start)}
+            start += math.prod(map(self._width, group))
+        if not found:
+            return None
+        base, factor, columns = max(found, key=lambda entry: len(entry[-1]))
+        if list(columns) != list(range(len(columns))):
+            return None  # some are missing, or out of order
+        x = partial(factors.evaluate, base, factor, states=self.states)
+        return Powers(tuple(columns.values()), x)
 
     def t(self, checked: CheckedColumns) -> Array:
         return np.asarray(factors.evaluate(self.response.root, self.response, checked, self.states))
@@ -119,7 +206,9 @@ class FormulaEncoder(Encoder):
                 f"A term joins more than the limit of {limits.CATEGORIES_IN_A_TERM} categories. "
                 "Combine them into one column."
             )
-        return full_rank_groups(self.parsed, spanning)
+        return full_rank_groups(
+            tuple(self.parsed.factors), tuple(self.parsed.terms), frozenset(spanning)
+        )
 
     def _width(self, part: Part) -> int:
         columns = self.levels.get(part.factor) or self.fields.get(part.factor, (part.factor,))
@@ -151,7 +240,9 @@ class FormulaEncoder(Encoder):
     def _codes(self, factor: Expression, checked: CheckedColumns) -> Array:
         labels = factors.categories(factor, checked, self.states)
         known = self.levels[factor.text]
-        codes: Array = np.array(places(labels.levels, known))[labels.codes]
+        codes = labels.codes
+        if labels.levels != known:
+            codes = np.array(places(labels.levels, known))[codes]
         if (unknown := np.flatnonzero(codes < 0)).size:
             raise WorkbenchError(
                 f"`{factor.text}` is `{labels.levels[labels.codes[unknown[0]]]}` at "

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from workbench.arrays import Array
 from workbench.data import convert
 from workbench.data.checked import CheckedColumns
 from workbench.data.passes import Passes
-from workbench.design.formula import factors
+from workbench.design.formula import factors, splines
 from workbench.design.formula.factors import States
 from workbench.design.formula.levels import check_levels_meant, in_order
 from workbench.errors import WorkbenchError, counted
@@ -123,6 +124,9 @@ def _gathered_state(
             f"data of this size do not allow. Give it {instead}, or load the table into memory."
         )
     x = np.concatenate(parts)
+    if node.name == "bs" and not options.keys() & {"lower_bound", "upper_bound"}:
+        stated, x = splines.with_knots(node, x)
+        node = replace(node, options=stated)
     if node.name == "poly" and (distinct := len(np.unique(x))) <= options.get("degree", 1):
         raise WorkbenchError(
             f"`{node.key}` has only {counted(distinct, 'distinct value')} to work from. "
@@ -164,7 +168,7 @@ def _seen(
     result = {}
     for factor in expressions:
         labels = factors.categories(factor, checked, states)
-        used = frozenset(labels.levels[i] for i in np.flatnonzero(np.bincount(labels.codes)))
+        used = frozenset(compress(labels.levels, np.bincount(labels.codes).tolist()))
         convert.check_levels(factor.text, len(used))
         result[factor.text] = _Seen(labels.levels, used, labels.declared, labels.ordered)
     return result

@@ -1,0 +1,71 @@
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import workbench as wb
+from tests import oracles
+from workbench.linalg import least_squares, sums
+
+REPEATS = 500
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.integers(1, 9), st.sampled_from([0.3, 1e-3, 1e-9]))
+def test_many_rows_match_120_digit_arithmetic(seed, degree, noise):
+    rng = np.random.default_rng(seed)
+    x = (rng.uniform(-4, 2) + rng.uniform(0, 2, 60)) * 10.0 ** rng.integers(-4, 5)
+    t = np.sin(3 * x / x.std()) + rng.normal(0, noise, 60)
+    w, rss = oracles.least_squares(oracles.powers(x, degree), t)
+    fit = wb.mle(wb.Spec(wb.basis.Polynomial(degree)), (np.tile(x, REPEATS), np.tile(t, REPEATS)))
+    assert oracles.digits(fit.w, w) > 11.5
+    assert oracles.digits(fit.rss, REPEATS * rss) > 10
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        wb.basis.Polynomial(7),
+        wb.basis.Polynomial(5) + wb.basis.Custom({"ripple": lambda x: np.sin(40 * x)}),
+        "t ~ poly(x, 7, raw=True)",
+        "t ~ x + z + I(x**2) + I(x**3) + {x**4} + np.power(x, 5)",
+        "t ~ g + poly(log(x + 9), 2, raw=True)",
+    ],
+)
+def test_it_gives_what_twice_the_digits_give_without_them(model):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 3, 30_000)
+    table = pd.DataFrame({"x": x, "t": np.sin(3 * x) + rng.normal(0, 0.3, len(x))})
+    if isinstance(model, str):
+        table = table.assign(
+            z=rng.normal(size=len(x)), g=rng.choice(list("abcdefghijklmnopqrst"), len(x))
+        )
+    spec = wb.Spec(model)
+    with mock.patch.object(least_squares, "_by_series", return_value=None):
+        slow = wb.mle(spec, table)
+    with mock.patch.object(sums, "exact_residuals", side_effect=AssertionError):
+        result = wb.compare(spec, table, seed=0)
+    assert result.verdict
+    assert_allclose(result.mle.w, slow.w, rtol=1e-10)
+    assert_allclose(result.mle.se, slow.se, rtol=1e-10)
+    signs = np.sign(slow.fit.R.diagonal())[:, None]
+    assert_allclose(
+        result.mle.fit.R / slow.fit.norms, signs * slow.fit.R / slow.fit.norms, atol=1e-12
+    )
+
+
+def test_powers_that_float64_cannot_tell_apart_are_still_refused():
+    x = np.random.default_rng(0).uniform(1000, 1001, 30_000)
+    with pytest.raises(wb.WorkbenchError, match="centre that input"):
+        wb.mle(wb.Spec(wb.basis.Polynomial(6)), (x, np.sin(9 * x)))
+
+
+def test_an_exact_fit_is_still_exact():
+    x = np.random.default_rng(0).integers(0, 21, 30_000).astype(float)
+    fit = wb.mle(wb.Spec(wb.basis.Polynomial(5)), (x, np.polyval(np.ones(6), x)))
+    assert fit.rss == 0
+    assert_allclose(fit.w, 1, rtol=1e-12)
