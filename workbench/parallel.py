@@ -29,12 +29,14 @@ def in_order[A, B](function: Callable[[A], B], items: Iterable[A]) -> Generator[
 
 
 @contextmanager
-def mapped[A, B](function: Callable[[A], B], items: Iterable[A]) -> Iterator[Iterator[B]]:
+def mapped[A, B](
+    function: Callable[[A], B], items: Iterable[A], threaded: bool
+) -> Iterator[Iterator[B]]:
     """`in_order` for arithmetic, where BLAS's threads would spin against ours."""
     rest = iter(items)
     start = list(islice(rest, 2))
-    if len(start) < 2:
-        yield map(function, start)
+    if len(start) < 2 or not threaded:
+        yield map(function, chain(start, rest))
         return
     with runtime.one_blas_thread, closing(in_order(function, chain(start, rest))) as results:
         yield results

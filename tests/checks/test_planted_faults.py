@@ -71,8 +71,8 @@ def test_a_wrong_prior_kernel(sinusoid, monkeypatch):
 
 
 def test_a_row_that_every_pass_loses(failed, monkeypatch):
-    right = blocks._split
-    monkeypatch.setattr(blocks, "_split", lambda frame, encoder: right(frame[1:], encoder))
+    right = blocks._reduce_blocks
+    monkeypatch.setattr(blocks, "_reduce_blocks", lambda rows, **rest: right(rows[1:], **rest))
     assert "audit" in failed()
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -61,3 +62,21 @@ def test_evidence_prefers_the_cubic(sinusoid):
 def test_models_of_different_targets_are_flagged(sinusoid):
     table = wb.sweep([wb.Spec("t ~ x"), wb.Spec("exp(t) ~ x")], sinusoid, seed=0).table
     assert "do not compare" in table["note"].iloc[1]
+
+
+@pytest.mark.parametrize("outlier", [0, 40])
+def test_leave_one_out_on_many_rows_and_levels_matches_refitting(outlier):
+    rng = np.random.default_rng(0)
+    few = pd.DataFrame(
+        {"g": np.arange(40) % 20, "x": rng.normal(size=40), "t": rng.normal(size=40)}
+    )
+    few.loc[0, "t"] += outlier
+    counts = np.append(1, np.full(39, 150))  # a repeated row has one error, which is found once
+    data = few.loc[few.index.repeat(counts)].reset_index(drop=True)
+    spec = wb.Spec("t ~ x + C(g)", w_prior=priors.Normal(0, 0.05), noise_prior=priors.HalfNormal(1))
+    errors = [
+        data["t"][i] - wb.exact_posterior(spec, data.drop(i)).predict(data.loc[[i]])["mean"][i]
+        for i in np.cumsum(counts) - 1
+    ]
+    expected = np.sqrt(np.average(np.square(errors), weights=counts))
+    assert wb.sweep([spec], data).table["loo_rmse"].item() == pytest.approx(expected, rel=1e-10)

@@ -483,3 +483,48 @@ def test_blanks_are_missing_among_numbers_too(tmp_path):
     assert slope("x,y\n1,2\n2,4\n5,-999\n3,7\n", tmp_path, spec, blanks=["-999"]) == pytest.approx(
         2.5
     )
+
+
+@pytest.mark.parametrize("block", [150, 1 << 22])
+@pytest.mark.parametrize("place", [2, 30, 52])
+def test_a_total_that_was_sorted_in_among_its_rows(place, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    values = np.random.default_rng(0).integers(1, 100, (60, 2))
+    rows = [f"a,{x},{y}\n" for x, y in np.insert(values, place, values.sum(axis=0), axis=0)]
+    (tmp_path / "a.csv").write_text("name,x,y\n" + "".join(rows))
+    with pytest.raises(wb.WorkbenchError, match=f"sums of other rows .* line {place + 2}\\)"):
+        wb.mle(wb.Spec("y ~ x"), tmp_path / "a.csv")
+    rows[place] = "a,2500,7000\n"  # a giant, and no total
+    (tmp_path / "a.csv").write_text("name,x,y\n" + "".join(rows))
+    assert wb.mle(wb.Spec("y ~ x"), tmp_path / "a.csv").n == 61
+
+
+def test_a_number_among_flags_is_the_cell_that_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("b,y\n" + "True,1\nFalse,2\n" * 5 + "2,3\nTrue,1\n")
+    with pytest.raises(wb.WorkbenchError, match=r"`b` holds `2` .*line 12\), among cells"):
+        wb.mle(wb.Spec("y ~ b"), tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("decimal", ".,")
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [(" 7 ", 7), ("+7e0", 7), ('"7"', 7), ("−7", -7), ("1 234", 1234), ("NA", None), ("?", None)],
+)
+def test_a_late_block_reads_a_cell_as_the_first_does(cell, value, decimal, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
+    x = np.arange(40) + 0.5
+    y = np.sin(x).round(3)
+    lines = [f"{a};{b}\n".replace(".", decimal) for a, b in zip(x, y, strict=True)]
+    lines[30] = f"{cell};{y[30]}\n\n".replace(".", decimal)
+    (tmp_path / "a.csv").write_text("x;y\n" + "".join(lines), encoding="utf-8")
+    x[30] = np.nan if value is None else value
+    fit = wb.mle(wb.Spec("y ~ x", missing="drop"), tmp_path / "a.csv")
+    assert (fit.dropped, fit.skipped) == (value is None, 1)
+    assert fit.w["x"] == pytest.approx(np.polyfit(x[x == x], y[x == x], 1)[0], rel=1e-12)
+
+
+def test_a_code_for_a_gap_holds_in_a_late_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
+    (tmp_path / "a.csv").write_text("x,y\n" + "1,2\n2,5\n3,6\n" * 20 + "-999,4\n2,4\n")
+    data = wb.File(tmp_path / "a.csv", blanks=["-999"])
+    assert wb.mle(wb.Spec("y ~ x", missing="drop"), data).dropped == 1

@@ -173,3 +173,14 @@ def test_partitions_that_change_between_passes_are_refused(table):
         pytest.raises(wb.WorkbenchError, match="changed"),
     ):
         wb.mle(wb.Spec("t ~ center(x)"), frame)
+
+
+@pytest.mark.parametrize("kind", ["memory", "csv", "parquet", "dask"])
+def test_a_category_may_be_empty_at_the_top(table, kind, tmp_path):
+    late = table.assign(g=table["g"].where(table.index >= N - 100))
+    data = dd.from_pandas(late, npartitions=3) if kind == "dask" else late
+    if kind in ("csv", "parquet"):
+        data = tmp_path / f"a.{kind}"
+        getattr(late, f"to_{kind}")(data)
+    fit = wb.mle(wb.Spec("t ~ g", missing="drop"), data)
+    assert_allclose(fit.w, smf.ols("t ~ g", late).fit().params)

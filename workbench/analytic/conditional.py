@@ -9,12 +9,18 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
 from workbench.arrays import Array
-from workbench.design.matrix import Matrix
+from workbench.design.matrix import Banded, Matrix
 from workbench.linalg.coordinates import JointDiagonal, diagonalise
 from workbench.linalg.least_squares import LeastSquares, span
+from workbench.linalg.leverage import Leverage
 from workbench.model.weight_prior import WeightPrior
 
 _LOG_2PI = math.log(2 * math.pi)
+# Values of A·B that are held at a time.
+_PRODUCT_VALUES = 1 << 20
+# A covariance is kept for each β, if there are no more of those than this, and of their values.
+_SHORT_RULE = 12
+_KEPT_VALUES = 1 << 24
 
 
 class Diagonal(NamedTuple):
@@ -62,15 +68,45 @@ class Conditional:
 
     def marginals(self, A: Matrix, u: Array) -> tuple[Array, Array]:
         """The means of A·(w − centre) and its variances, as len(u) × len(A)."""
-        return self.along(A @ self.B, u)
+        if not self.q.size:
+            return self._under_flat(self._leverage(A), u)
+        if isinstance(A, Banded) and len(A) >= len(self.B) and (forms := self._leverages(u)):
+            means = self.B @ self.moments(u).mean.T
+            return (A @ means).T, np.array([form(A) for form in forms])
+        size = _PRODUCT_VALUES // len(self.B)
+        parts = [self.along(A[k : k + size] @ self.B, u) for k in range(0, len(A), size)]
+        return np.hstack([mean for mean, _ in parts]), np.hstack([each for _, each in parts])
 
     def along(self, AB: Array, u: Array) -> tuple[Array, Array]:
         """`marginals`, given A·B."""
-        if not self.q.size:  # under a flat prior the mean stays, and all variances go as 1/β
-            variances = np.outer(np.exp(self.u0 - u), np.einsum("ij,ij->i", AB, AB))
-            return np.zeros_like(variances), variances
+        if not self.q.size:
+            return self._under_flat(np.einsum("ij,ij->i", AB, AB), u)
         mean, precision = self.moments(u)
         return mean @ AB.T, (1 / precision) @ (AB * AB).T
+
+    def _under_flat(self, at_u0: Array, u: Array) -> tuple[Array, Array]:
+        """Under a flat prior the mean stays, and every variance goes as 1/β."""
+        variances = np.outer(np.exp(self.u0 - u), at_u0)
+        return np.zeros_like(variances), variances
+
+    @cached_property
+    def _leverage(self) -> Leverage:
+        return Leverage(self.B)
+
+    @cached_property
+    def _kept(self) -> dict[bytes, list[Leverage]]:
+        return {}
+
+    def _leverages(self, u: Array) -> list[Leverage]:
+        """One for each β of a short rule, kept for the next block of rows."""
+        if len(u) > _SHORT_RULE or len(u) * self.B.size > _KEPT_VALUES:
+            return []
+        key = u.tobytes()
+        if (found := self._kept.get(key)) is None:
+            found = [Leverage(self.B / np.sqrt(each)) for each in self.moments(u).precision]
+            self._kept.clear()
+            self._kept[key] = found
+        return found
 
     def log_peak(self, u: Any) -> Array:
         """ln p(t | w, β) + ln p(w) at the best w for each β."""

@@ -57,7 +57,7 @@ def simulate(spec: Spec, x: Any, w: Any, beta: float, seed: int | None = None) -
     sigma = 0.0 if beta == math.inf else limits.positive("beta", beta) ** -0.5
     design = bind_inputs(spec, x)
     weights = _finite(by_term(w, design.terms, "`w`"))
-    y = tabulate(design.encoder, design.rows.source, lambda Phi: Phi @ weights[:, None], ("y",))
+    y = tabulate(design.encoder, design.rows.source, lambda Phi: (Phi @ weights)[:, None], ("y",))
     noise = np.random.default_rng(limits.seed(seed)).normal(0, sigma, len(y))
     return np.asarray(y["y"].to_numpy() + noise)
 

@@ -24,7 +24,6 @@ from workbench.design.matrix import Matrix
 from workbench.errors import WorkbenchError
 from workbench.linalg.coordinates import Coordinates
 from workbench.linalg.least_squares import LeastSquares
-from workbench.linalg.leverage import Leverage
 from workbench.model.parameters import Parameters
 from workbench.priors import Flat
 
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
 
 # Mixtures are evaluated for this many (row, β) pairs at a time.
 _MIXTURE_VALUES = 1 << 17
-# And for this many (row, weight) pairs.
-_PRODUCT_VALUES = 1 << 21
 # For more rows than this, finding a shorter rule over β pays.
 _MANY_ROWS = 100
 # It is tried on this many weights, each magnified until it outweighs the noise.
@@ -95,9 +92,8 @@ class ExactPosterior(Exact):
     def band(self, Phi: Matrix, prob: float) -> Array:
         """`predict`, on rows of a design matrix."""
         rule = self.short_rule if len(Phi) > _MANY_ROWS else self._rule
-        size = len(Phi)
-        if not isinstance(self.noise, GammaNoise):
-            size = max(min(_MIXTURE_VALUES // len(rule.u), _PRODUCT_VALUES // len(self.centre)), 1)
+        nodes = 1 if isinstance(self.noise, GammaNoise) else len(rule.u)
+        size = max(_MIXTURE_VALUES // nodes, 1)
         parts = (Phi[start : start + size] for start in range(0, len(Phi), size))
         laws = (self.linear(part, noisy=True, rule=rule) for part in parts)
         bounds = [[law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)] for law in laws]
@@ -179,15 +175,11 @@ class ExactPosterior(Exact):
         noise_share = 1.0 if noisy else 0.0
         if isinstance(self.noise, GammaNoise):
             a = self.noise.a
-            variance = self._leverage(A) * math.exp(given.u0) + noise_share
+            variance = given.marginals(A, np.zeros(1))[1][0] + noise_share  # at β = 1
             return StudentT(loc, np.sqrt(variance * self.noise.rate / a), 2 * a)
         u, weights = rule or self._rule
         shifts, variances = given.marginals(A, u)
         return Mixture(loc, shifts.T, np.sqrt(variances.T + noise_share * np.exp(-u)), weights)
-
-    @cached_property
-    def _leverage(self) -> Leverage:
-        return Leverage(self.given_beta.B)
 
     @cached_property
     def _weights(self) -> StudentT | Mixture:

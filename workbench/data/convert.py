@@ -54,6 +54,14 @@ def _label(written: str, is_float: bool) -> str:
     return number_name(name) if is_float or re.fullmatch(r"-?\d+\.0+", name) else name
 
 
+def first_value(name: str, raw: RawColumns) -> str | None:
+    """A column's first cell that is not missing. Of a column of numbers, any will do."""
+    cells = raw.columns[name]
+    if isinstance(cells, np.ndarray) or not (text.is_text(cells) or pa.types.is_null(cells.type)):
+        return str(cells[0]).strip()
+    return text.first_filled(_text(cells))
+
+
 def holds_numbers(name: str, raw: RawColumns) -> bool:
     """Whether a column is numeric. Text is, if half its cells are numbers; the rest are slips."""
     cells = raw.columns[name]
@@ -172,6 +180,8 @@ def _from_text(name: str, cells: Any, raw: RawColumns, mark: Mark) -> Array:
         cell = cells[stray[0]].as_py().strip()
         if DATE.match(cell) and 2 * len(stray) > len(cells):
             raise dates_refusal(name)
+        if 2 * len(stray) > len(cells) and cell.lower() in ("true", "false"):
+            raise _among_flags_refusal(name, cells, values, raw)
         others = f" So do {len(stray) - 1:,} more cells." if len(stray) > 1 else ""
         advice = f"if the column holds categories, write `C({name})` in a formula."
         if text.mostly_numbers(pa.array([cell])):
@@ -190,6 +200,15 @@ def _from_text(name: str, cells: Any, raw: RawColumns, mark: Mark) -> Array:
             '`File(path, decimal=",")`, or convert the column to numbers.'
         )
     return np.asarray(values)
+
+
+def _among_flags_refusal(name: str, cells: Any, values: Array, raw: RawColumns) -> WorkbenchError:
+    odd = np.flatnonzero(~np.isnan(values) & (values != 0) & (values != 1))
+    odd = odd if len(odd) else np.flatnonzero(~np.isnan(values))
+    return WorkbenchError(
+        f"`{name}` holds `{cells[odd[0]]}` at {raw.origin.where(raw.start + odd[:1])}, among cells "
+        f"that are true or false. Correct it, or write `C({name})` in a formula."
+    )
 
 
 def _text(cells: Any) -> Any:

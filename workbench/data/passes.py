@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from workbench import parallel, progress
@@ -69,13 +70,9 @@ class Passes:
         """Merge the function's result over all rows. Threads take a `share` of rows at a time."""
         join = partial(_merge_tallies, merge=merge)
         if self.source.local:
-            tally = partial(_tally, function=function)
-            if share:
-                parts = (part for checked in self._read() for part in checked.split(share))
-                with parallel.mapped(tally, parts) as tallies:
-                    total = fold(tallies, join)
-            else:
-                total = fold(map(tally, self._read()), join)
+            parts = (part for rows in self._read() for part in rows.split(share or len(rows)))
+            with parallel.mapped(partial(_tally, function=function), parts, share > 0) as tallies:
+                total = fold(tallies, join)
         else:
             task = partial(_read_and_tally, schema=self.schema, drop=self._drop, function=function)
             with progress.stage("Reducing the partitions"):
@@ -123,10 +120,20 @@ def every_row(source: Source, schema: Schema) -> Iterator[CheckedColumns]:
 
 
 def columns_of_words(source: Source, names: Sequence[str]) -> dict[str, str]:
-    """The columns that hold text and not numbers, each with its first cell."""
-    raw = source.first(names)
-    words = (name for name in names if raw and not convert.holds_numbers(name, raw))
-    return {name: str(raw.columns[name][0]).strip() for name in words if raw}
+    """The columns that hold text and not numbers, each with its first value."""
+    words = {}
+    unseen = list(names)
+    top = source.first(names)
+    # A column may be empty at the top, as one that was added to a log later is.
+    for raw in chain([top], source.chunks(names)) if top else ():
+        for name in list(unseen):
+            if (cell := convert.first_value(name, raw)) is not None:
+                unseen.remove(name)
+                if not convert.holds_numbers(name, raw):
+                    words[name] = cell
+        if not unseen:
+            break
+    return {name: words[name] for name in names if name in words}
 
 
 def _tally(checked: CheckedColumns, function: Callable[[CheckedColumns], Any]) -> _Tally:

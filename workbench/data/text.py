@@ -77,6 +77,13 @@ def _shown(cells: Any) -> str | None:
     return None if point == comma else "." if point > comma else ","
 
 
+def first_filled(cells: Any) -> str | None:
+    for some in (cells[:_GLANCE], cells):
+        if len(filled := _places(_filled(some, ()).is_valid())):
+            return str(some[filled[0]]).strip()
+    return None
+
+
 def mostly_numbers(cells: Any) -> bool:
     """Whether half the filled cells are numbers, under either mark. The rest are then slips."""
     with suppress(pa.ArrowInvalid):

@@ -1,7 +1,7 @@
 """Refuse a file's row of totals or means, by what it holds. It would pass for an observation."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
@@ -18,6 +18,8 @@ from workbench.errors import WorkbenchError
 _LAST_ROWS = 5
 # A total is at least this many times any row. Values that double from row to row are not.
 _TOWERING = 2.5
+# So many of the rows that tower are followed to the end of their file.
+_TOWERS = 3
 # A sum of rounded values misses the rounded sum by up to this share.
 _ROUNDED = 0.01
 _EXACT = 1e-9
@@ -62,6 +64,14 @@ class _Suspect(NamedTuple):
     row: int
 
 
+class _Tower(NamedTuple):
+    """A row that towers in so many columns, as a total does that was sorted in among its rows."""
+
+    columns: int
+    suspect: _Suspect
+    others: _Others
+
+
 class Totals:
     """Follows the numeric columns of one file after another, chunk by chunk."""
 
@@ -69,6 +79,7 @@ class Totals:
         self._first: list[_Suspect] = []
         self._rest = _NONE  # the rows so far, but for the first
         self._last: deque[tuple[_Suspect, _Others]] = deque(maxlen=_LAST_ROWS)
+        self._towers: list[_Tower] = []
 
     def watch(self, checked: CheckedColumns, text_of: Callable[[int], str]) -> None:
         """Judge the rows that stand out now, and keep the first and the last for `finish`."""
@@ -89,8 +100,15 @@ class Totals:
         above = self._rest.plus(first)
         tail = max(len(values) - _LAST_ROWS, start)
         self._rest = self._rest.plus(values[start:tail])
-        for k in _standing_out(values[start:], above, self._rest.plus(values[tail:]).largest):
+        reach = self._rest.plus(values[tail:]).largest
+        for k in _standing_out(values[start:], above, reach):
             _judge(suspect(start + k), above.plus(values[start : start + k]))
+        towers = [tower._replace(others=tower.others.plus(values)) for tower in self._towers]
+        for k, columns in _towering(values[start:], above, reach).most_common(_TOWERS):
+            others = above.plus(np.delete(values[start:], k, axis=0))
+            towers.append(_Tower(columns, suspect(start + k), others))
+        standing = (t for t in towers if np.any(np.abs(t.suspect.values) > t.others.largest))
+        self._towers = sorted(standing, key=lambda tower: -tower.columns)[:_TOWERS]
         for k in range(tail, len(values)):
             self._last.append((suspect(k), self._rest.plus(first)))
             self._rest = self._rest.plus(values[[k]])
@@ -99,7 +117,10 @@ class Totals:
         """At the end of a file."""
         for suspect, others in [*self._last, *((first, self._rest) for first in self._first)]:
             _judge(suspect, others)
+        for tower in self._towers:
+            _judge(tower.suspect, tower.others)
         self._last.clear()
+        self._towers = []
         self._rest = _NONE
 
 
@@ -119,6 +140,16 @@ def _standing_out(values: Array, above: _Others, reach: Array) -> list[int]:
             near = np.abs(filled - before) <= _ROUNDED * np.abs(before)
             found.update(np.flatnonzero(near & (np.abs(filled) > records)).tolist())
     return sorted(found)
+
+
+def _towering(values: Array, above: _Others, reach: Array) -> Counter[int]:
+    """In how many columns each row towers over all the others so far."""
+    found: Counter[int] = Counter()
+    for j in np.flatnonzero(reach > _TOWERING * above.largest):
+        sizes = np.nan_to_num(np.abs(values[:, j]), posinf=0.0)
+        if np.count_nonzero(_TOWERING * sizes >= reach[j]) == 1:
+            found[int(np.argmax(sizes))] += 1
+    return found
 
 
 def _judge(suspect: _Suspect, others: _Others) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench import progress
+from workbench import parallel, progress
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns
 from workbench.data.opening import open_inputs
@@ -93,15 +93,22 @@ def tabulate(
 ) -> pd.DataFrame:
     """A function of Φ for every row of a source. A row with a missing input gets NaN."""
     schema = encoder.schema.only(encoder.inputs)
-    parts = [np.empty((0, len(names)))]
-    indexes = []
-    with progress.stage("Evaluating the rows"):
-        for checked in every_row(source, schema):
-            parts.append(np.full((len(checked) + checked.dropped, len(names)), np.nan))
-            if checked.origin.index is not None:
-                indexes.append(checked.origin.index)
-            for some in filter(len, checked.split(_block_rows(encoder, dense=False))):
-                parts[-1][some.rows - some.origin.start] = function(encoder.matrix(some))
+    size = _block_rows(encoder, dense=False)
+
+    def evaluate(checked: CheckedColumns) -> tuple[Array, Any]:
+        values = np.full((len(checked) + checked.dropped, len(names)), np.nan)
+        for some in filter(len, checked.split(size)):
+            values[some.rows - some.origin.start] = function(encoder.matrix(some))
+        return values, checked.origin.index
+
+    chunks = every_row(source, schema)
+    with (
+        progress.stage("Evaluating the rows"),
+        parallel.mapped(evaluate, chunks, threaded=not encoder.runs_user_code) as results,
+    ):
+        found = list(results)
+    parts = [np.empty((0, len(names))), *(values for values, _ in found)]
+    indexes = [index for _, index in found if index is not None]
     index = indexes[0].append(indexes[1:]) if indexes else None
     return pd.DataFrame(np.concatenate(parts), index, list(names), copy=False)
 

@@ -141,7 +141,8 @@ def _state(node: Transform, x: Array) -> dict[str, Any]:
     if node.name == "bs" and np.any(np.diff(state["knots"]) < 0):
         raise WorkbenchError(
             f"A knot of `{node.key}` lies outside its bounds, {state['lower_bound']:g} and "
-            f"{state['upper_bound']:g}. Remove it, or set `lower_bound` and `upper_bound`."
+            f"{state['upper_bound']:g}. Widen them with `lower_bound` and `upper_bound`, or "
+            "give `knots` that lie between them."
         )
     # As plain lists and numbers, it can be saved without pickling.
     return {
