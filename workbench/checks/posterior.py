@@ -45,6 +45,9 @@ _FARTHEST_SCORE = 38.0
 _FAR_OUT = 4.2
 # This many Monte Carlo errors dwarf one, even if it is estimated several times too small.
 _DWARFS = 10
+# A quantity that mixes fast may owe this share of its variance to the slowest direction, and its
+# ESS would not show it. Under a random walk, that hides up to a tenth of the Monte Carlo error.
+_SLOW_SHARE = 0.02
 
 
 class _Tests(NamedTuple):
@@ -136,6 +139,7 @@ def _test(scores: Scores, tail_ess: float) -> _Tests:
     legendre = np.array([math.sqrt(12) * (u - 0.5), math.sqrt(5) * (6 * (u - 0.5) ** 2 - 0.5)])
     # NUTS can beat independent draws, but an estimate of by how much is too noisy to lean on.
     ess = np.minimum(ess_of_mean(legendre), min(u[0].size, scores.most_ess))
+    ess = 1 / (1 / ess + _SLOW_SHARE / tail_ess)
     ess[:, singles:] = 1 / (1 / ess[:, singles:] + 1 / scores.reference)
     centre, spread = log_p_of(legendre.mean(axis=(2, 3)) * np.sqrt(ess), ess)
 

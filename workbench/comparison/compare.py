@@ -1,6 +1,7 @@
 """One call: the MLE, PyMC's MAP and draws, the exact posterior, and a verdict."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from workbench import limits, progress, runtime
@@ -10,6 +11,9 @@ from workbench.comparison.engines import EngineName, plan, prepare
 from workbench.comparison.results import Comparison
 from workbench.errors import WorkbenchError
 from workbench.model.spec import Spec
+
+# From here on, the products of M×M matrices gain more from BLAS's threads than the sampler loses.
+_MANY_WEIGHTS = 500
 
 
 def compare(
@@ -49,8 +53,11 @@ def compare(
     tolerance = limits.positive("tolerance", tolerance)
     if names is not None and idata is None and model is None:
         raise WorkbenchError("`names` describes the variables of `idata` or `model`. Give one too.")
-    with progress.stage("Comparing"), runtime.one_blas_thread:
+    with progress.stage("Comparing"), ExitStack() as limit:
+        limit.enter_context(runtime.one_blas_thread)
         design, exact = prepare(spec, data, engine, run)
+        if len(design.terms) >= _MANY_WEIGHTS:
+            limit.close()
         theirs = None if estimate is None else read_estimate(estimate, design.terms, tolerance)
         if theirs and not exact.mle.exists:
             raise WorkbenchError(

@@ -132,10 +132,10 @@ def complete(checked: CheckedColumns, drop: bool) -> CheckedColumns:
 
 
 def in_range(values: Array) -> bool:
-    """Whether every value is finite and workable. One dot product settles the usual case."""
-    flat = values.ravel(order="K")
-    with np.errstate(all="ignore"):
-        return bool(flat @ flat <= limits.MAGNITUDE**2 or (np.abs(flat) <= limits.MAGNITUDE).all())
+    """Whether every value is finite and workable. A NaN fails both comparisons."""
+    return bool(
+        values.min(initial=0) >= -limits.MAGNITUDE and values.max(initial=0) <= limits.MAGNITUDE
+    )
 
 
 def _check_size(name: str, values: Array, checked: CheckedColumns) -> None:

@@ -9,6 +9,8 @@ from workbench.design.matrix import Band
 from workbench.model.expression import Transform
 
 _USUAL_DEGREE = 3
+# Up to here, comparing with every knot beats a search, whose branches cannot be foreseen.
+_FEW_KNOTS = 100
 
 
 def degree_of(node: Transform) -> int:
@@ -38,7 +40,7 @@ def band(node: Transform, x: Array, state: dict[str, Any], width: int) -> Band:
     beyond = node.options.get("extrapolation")
     if beyond == "clip":
         x = np.clip(x, breaks[0], breaks[-1])
-    codes = np.searchsorted(breaks[1:-1], x, side="right")
+    codes = _pieces(x, breaks[1:-1])
     below = [x - knots[degree - k :].take(codes) for k in range(degree)]
     above = [knots[degree + k + 1 :].take(codes) - x for k in range(degree)]
     values = np.zeros((degree + 1, len(x)))
@@ -52,6 +54,16 @@ def band(node: Transform, x: Array, state: dict[str, Any], width: int) -> Band:
     left_out = len(knots) - degree - 1 - width
     columns = np.arange(degree + 1)[:, None] + np.arange(len(breaks) - 1) - left_out
     return Band(codes, values, np.maximum(columns, -1), width)
+
+
+def _pieces(x: Array, knots: Array) -> Array:
+    """How many knots each x has reached."""
+    if len(knots) > _FEW_KNOTS:
+        return np.searchsorted(knots, x, side="right")
+    count = np.zeros(len(x), dtype=np.uint8)
+    for knot in knots:
+        count += (x >= knot).view(np.uint8)
+    return count.astype(int)
 
 
 def with_knots(node: Transform, x: Array) -> tuple[dict[str, Any], Array]:
