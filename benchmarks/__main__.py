@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import checks, fastest, interfaces, scale, speed, verdicts
+from benchmarks import calls, checks, fastest, interfaces, scale, speed, verdicts
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
@@ -12,6 +12,7 @@ PARTS = {
     "priors": speed.proper_priors,
     "check": checks.beside_sampling,
     "interfaces": interfaces.interfaces,
+    "calls": calls.every_call,
     "scale": scale.scale,
     "power": lambda: verdicts.power(100),
     "rates": lambda: verdicts.false_alarms(args.runs),

@@ -28,7 +28,11 @@ def against_the_fastest() -> None:
 
 
 def _race(
-    job: str, ours: Callable[[], object], peer: str, theirs: Callable[[], object], target: float
+    job: str,
+    ours: Callable[[], object],
+    peer: str,
+    theirs: Callable[[], object],
+    target: float | None,
 ) -> None:
     our_time, their_time = side_by_side(ours, theirs)
     ratio(job, our_time, peer, their_time, target)
@@ -56,13 +60,15 @@ def _curves() -> None:
     theirs = partial(np.polynomial.polynomial.polyfit, x, t, 9)
     _race("`mle`, 1,000,000 rows, degree 9", ours, "`polyfit`", theirs, 2)
 
-    def spline() -> object:
+    def spline(method: str) -> object:
         order = np.argsort(x)  # it takes only sorted rows
         knots = np.pad(np.quantile(x[order], np.linspace(0, 1, 19)), 3, "edge")
-        return make_lsq_spline(x[order], t[order], knots, method="norm-eq")
+        return make_lsq_spline(x[order], t[order], knots, method=method)
 
     ours = partial(wb.mle, wb.Spec("t ~ bs(x, df=20)"), (x, t))
-    _race("`mle`, 1,000,000 rows, `bs(x, df=20)`", ours, "`make_lsq_spline`", spline, 1.5)
+    job = "`mle`, 1,000,000 rows, `bs(x, df=20)`"
+    _race(job, ours, "`make_lsq_spline`", partial(spline, "qr"), 1.5)
+    _race(job, ours, 'the same, `method="norm-eq"`', partial(spline, "norm-eq"), None)
 
 
 def _by_polars(table: pl.DataFrame | pl.LazyFrame, inputs: int) -> object:

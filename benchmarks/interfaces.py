@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import formulaic
 import numpy as np
 import pandas as pd
 
@@ -32,15 +31,14 @@ def interfaces() -> None:
 def _fits() -> None:
     rng = np.random.default_rng(0)
     x, t = peers.problem(200_000, 2)
-    table = pd.DataFrame({"x": x[:, 0], "g": rng.integers(0, 500, len(t)).astype(str), "t": t})
-    peer = seconds(lambda: np.linalg.lstsq(formulaic.model_matrix("x + C(g)", table), t), 1)
-    job = partial(wb.mle, wb.Spec("t ~ x + C(g)"), table)
-    _time("`mle`, 200,000 rows, 500 levels", job, f"formulaic and `lstsq`: {shown(peer)}")
-
-    x, t = rng.uniform(1, 3, 10**6), rng.normal(size=10**6)
-    peer = seconds(lambda: np.linalg.lstsq(np.vander(x, 10), t), 3)
-    job = partial(wb.mle, wb.Spec(wb.basis.Polynomial(9)), (x, t))
-    _time("`mle`, 1,000,000 rows, degree 9", job, f"`vander` and `lstsq`: {shown(peer)}")
+    codes = rng.integers(0, 500, len(t))
+    table = pd.DataFrame({"x": x[:, 0], "g": codes.astype(str), "t": t})
+    spec = wb.Spec("t ~ x + C(g)")
+    _time("`mle`, 200,000 rows, 500 levels as text", partial(wb.mle, spec, table))
+    _time("The same, with x about 2,000", partial(wb.mle, spec, table.assign(x=x + 2000)))
+    _time("`predict`, those rows", partial(wb.mle(spec, table).predict, table))
+    _time("`compare`, those rows", partial(wb.compare, spec, table))
+    _time("`compare`, 5,000×2,000", partial(wb.compare, LINE, peers.problem(5_000, 2_000)))
 
     new, data = peers.problem(10**6, 20)[0], peers.problem(200, 20)
     proper = wb.Spec(

@@ -160,3 +160,39 @@ def test_partitions_may_lack_levels():
     result = wb.compare(spec, dd.from_pandas(table, npartitions=5), seed=0)
     assert result.verdict
     assert_allclose(result.mle.w, wb.mle(spec, table).w, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_plain"),
+    [
+        ("g + x + C(zone)", True),
+        ("C(zone) + g * x + of_g", True),
+        ("g + of_g + x + I(0.1 * x + 0.7 * z) + z", True),
+        ("k:g", True),  # one cell has no rows
+        ("g + C(zone) + x + I(x + 1e-7 * z)", False),
+    ],
+)
+def test_a_singular_design_is_found_without_its_zeros(formula, is_plain):
+    table = rows(5000).query("k != 'b' or g != 'g3'")
+    number = table["g"].str[1:].astype(int)
+    table = table.assign(zone=number // 5, of_g=np.sqrt(number + 0.1))
+    spec = wb.Spec(f"t ~ {formula}", w_prior=wb.priors.Normal(0, 3))
+
+    def outcome():
+        with pytest.raises(wb.WorkbenchError, match="no unique") as refusal:
+            wb.mle(spec, table)
+        return str(refusal.value), wb.exact_posterior(spec, table).summary()
+
+    with mock.patch.object(sums, "triangle", wraps=sums.triangle) as by_qr:
+        said, posterior = outcome()
+    assert by_qr.called != is_plain
+    with mock.patch.object(encoder, "LEAST_BAND", 10**6):
+        expected_said, expected = outcome()
+    assert said == expected_said
+    assert_allclose(posterior, expected, rtol=1e-8, atol=1e-9)
+
+
+def test_a_design_that_is_only_nearly_singular_is_fitted():
+    table = rows(5000)
+    near = wb.mle(wb.Spec("t ~ g + x + I(x + 1e-11 * z)"), table)
+    assert near.rss == pytest.approx(wb.mle(wb.Spec("t ~ g + x + z"), table).rss, rel=1e-6)

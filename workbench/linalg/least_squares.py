@@ -109,7 +109,9 @@ def _solve(design: Design, gram: sums.Sums) -> LeastSquares:
             return fit
         start = start._replace(fit=fit)
     if start.condition > CHOLESKY_LIMIT:
-        triangle = sums.triangle(design)
+        triangle = sums.singular_triangle(design, SINGULAR)
+        if triangle is None:
+            triangle = sums.triangle(design)
         R, z = triangle[:-1, :-1], triangle[:-1, -1]
         if len(span(R)) < len(R):
             return _singular(R, z, triangle[-1, -1], gram.n, start.fit.t_norm)

@@ -11,13 +11,15 @@ from scipy.linalg import lapack
 from workbench.arrays import Array
 from workbench.design.blocks import Block, Design
 from workbench.design.matrix import Banded
-from workbench.linalg import banded, compensated
+from workbench.linalg import banded, compensated, dependent
 from workbench.linalg.compensated import Pair
 
 # BᵀGB magnifies the rounding of G by the squared condition number. These keep it under 1e-10,
 # for G in float64 and for G with twice the digits.
 _PLAIN_MAGNIFICATION = 1e5
 _EXACT_MAGNIFICATION = 1e14
+# With fewer rows than this for each column, QR costs no more than the products of M×M matrices.
+_ROWS_A_COLUMN = 20
 
 
 class Sums(NamedTuple):
@@ -79,6 +81,17 @@ def triangle(design: Design) -> Array:
     """R of the QR decomposition of [Φ t], padded with zeros to be square."""
     R = design.reduce("Factoring Φ", _block_triangle, _merge_triangles, dense=True)
     return np.pad(R, [(0, R.shape[1] - len(R)), (0, 0)])
+
+
+def singular_triangle(design: Design, singular: float) -> Array | None:
+    """`triangle` in O(N), where Φ has bands and is plainly singular."""
+    m = len(design.terms)
+    if not design.encoder.is_banded or design.rows.counts().n < _ROWS_A_COLUMN * m:
+        return None
+    task = partial(_exact_square, w=(np.zeros(m), np.zeros(m)), exact_powers=False)
+    G = _banded_square(design, "Factoring Φ", task, extra=2, exact=True)
+    found = dependent.factor(G[:, :-1, :-1], singular)
+    return None if found is None else _triangle(found)
 
 
 def _block_triangle(block: Block) -> Array:
