@@ -29,7 +29,7 @@ FORMULAS = [
     "k * g",
     "g + g:poly(x, 2)",
     "C(k, contr.sum) * g",
-    "0 + C(g, contr.helmert)",
+    *(f"0 + C(g, contr.{kind})" for kind in ("helmert", "sum", "diff", "poly")),
     "bs(x, df=20)",
     "0 + bs(x, df=20, include_intercept=True)",
     "bs(x, df=16, degree=1) + g + z",

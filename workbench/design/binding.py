@@ -52,7 +52,7 @@ def _named_columns(spec: Spec) -> tuple[list[str], list[str]]:
             f"The first argument must be a `Spec(model)`, not a {type(spec).__name__}."
         )
     if isinstance(spec.model, str):
-        from workbench.design.formula.encoder import named_columns  # formulaic is slow to import
+        from workbench.design.formula.binding import named_columns  # formulaic is slow to import
 
         return named_columns(spec.model, spec.target)
     return [spec.target], []
@@ -72,7 +72,7 @@ def _learn(spec: Spec, source: Source, target: str | None) -> Design:
     drop = spec.missing == "drop"
     if not isinstance(spec.model, str):
         return Design(spec, *learn_basis(spec.model, target, source, drop))
-    from workbench.design.formula.encoder import learn_formula
+    from workbench.design.formula.binding import learn_formula
 
     with progress.stage("Learning the formula's levels and transforms"):
         return Design(spec, *learn_formula(spec.model, target, source, drop))

@@ -87,15 +87,3 @@ def assemble(found: list[Entries], size: int, exact: bool) -> Array:
         if mirrored:
             G[..., columns, rows] = add(G[..., columns, rows], values)
     return G[..., :-1, :-1]
-
-
-def projected(G: Array, B: Array) -> tuple[Array, Array]:
-    """AᵀA and AᵀC, for A = ΦB, from the exact square G of C = [Φ …]."""
-    m = len(B)
-    # Slicing keeps digits beside a column's largest value, so the rows must be of one size.
-    scale = compensated.power_of_two_above(np.sqrt(np.abs(G[0].diagonal())))
-    level = G[:, :, :m] / scale[:, None] / scale[:m]
-    B = B * scale[:m, None]
-    hi, lo = compensated.SlicedMatrix(*level).times(B)
-    square = np.add(*compensated.SlicedMatrix(B).transposed_times(hi[:m], lo[:m]))
-    return square, (hi + lo).T * scale

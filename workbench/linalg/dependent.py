@@ -5,7 +5,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from workbench import limits
 from workbench.arrays import Array
-from workbench.linalg import banded, compensated
+from workbench.linalg import compensated, squares
 
 # A column is set aside once less than this share of its square is left. Those kept then have a
 # Cholesky factor that one correction makes right.
@@ -35,7 +35,7 @@ def factor(G: Array, singular: float) -> Array | None:
     U[:rank, :rank] = np.triu(root[:rank, :rank])
     U[:rank, rank:] = solve_triangular(U[:rank, :rank], unit[0, :rank, rank:], trans="T")
     B = solve_triangular(U, np.eye(m + 1))
-    square, _ = banded.projected(unit, B)
+    square, _ = squares.projected(unit, B)
     kept = np.linalg.cholesky(square[:rank, :rank]).T
     along = solve_triangular(kept, square[:rank, rank:], trans="T")
     left = square.diagonal()[rank:] - np.sum(along**2, axis=0)

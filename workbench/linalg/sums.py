@@ -1,8 +1,6 @@
 """What a block of rows reduces to. Every result is M×M at most, and merges with the next."""
 
-from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +9,9 @@ from scipy.linalg import lapack
 from workbench.arrays import Array
 from workbench.design.blocks import Block, Design
 from workbench.design.matrix import Banded
-from workbench.linalg import banded, compensated, dependent
+from workbench.linalg import compensated, dependent, squares
 from workbench.linalg.compensated import Pair
 
-# BᵀGB magnifies the rounding of G by the squared condition number. These keep it under 1e-10,
-# for G in float64 and for G with twice the digits.
-_PLAIN_MAGNIFICATION = 1e5
-_EXACT_MAGNIFICATION = 1e14
 # With fewer rows than this for each column, QR costs no more than the products of M×M matrices.
 _ROWS_A_COLUMN = 20
 
@@ -49,14 +43,17 @@ def gram(design: Design) -> Sums:
     """ΦᵀΦ, Φᵀt and tᵀt."""
     if not design.encoder.is_banded:
         return design.reduce("Summing ΦᵀΦ", _gram, add_fields)
-    G = _banded_square(design, "Summing ΦᵀΦ", _banded_gram, extra=1, exact=False)
+    G = squares.plain(design, "Summing ΦᵀΦ")
     return Sums(G[:-1, :-1], G[-1, :-1], float(G[-1, -1]), design.rows.counts().n)
 
 
 def sums_about(design: Design, w0: Array, B: Array) -> Sums:
     """The sums of A = ΦB and r = t − Φw₀."""
-    if design.encoder.is_banded and (found := _banded_about(design, w0, B)):
-        return found
+    n = design.rows.counts().n
+    if design.encoder.is_banded and n > len(w0):
+        G = squares.exact(design, "Summing the rows", (w0, np.zeros_like(w0)))
+        if found := squares.in_coordinates(G, B):
+            return Sums(*found, float(G[:, -1, -1].sum()), n)
     return design.reduce("Summing the rows", partial(_about, w0=w0, B=B), add_fields, dense=True)
 
 
@@ -88,8 +85,7 @@ def singular_triangle(design: Design, singular: float) -> Array | None:
     m = len(design.terms)
     if not design.encoder.is_banded or design.rows.counts().n < _ROWS_A_COLUMN * m:
         return None
-    task = partial(_exact_square, w=(np.zeros(m), np.zeros(m)), exact_powers=False)
-    G = _banded_square(design, "Factoring Φ", task, extra=2, exact=True)
+    G = squares.exact(design, "Factoring Φ", (np.zeros(m), np.zeros(m)))
     found = dependent.factor(G[:, :-1, :-1], singular)
     return None if found is None else _triangle(found)
 
@@ -160,71 +156,9 @@ def _merge_residuals(a: Residuals, b: Residuals) -> Residuals:
     )
 
 
-def _banded_square(
-    design: Design,
-    label: str,
-    task: Callable[[Block], list[banded.Entries]],
-    extra: int,
-    exact: bool,
-) -> Array:
-    """The square of Φ with `extra` columns beside it."""
-    found = design.reduce(label, task, partial(banded.merge, exact=exact))
-    return banded.assemble(found, len(design.terms) + extra, exact)
-
-
-def _banded_gram(block: Block) -> list[banded.Entries]:
-    Phi = block.matrix
-    assert isinstance(Phi, Banded)
-    return banded.entries(Phi, np.vstack([Phi.dense.T, block.t]).T, exact=False)
-
-
-def _exact_square(block: Block, w: Pair, exact_powers: bool) -> list[banded.Entries]:
-    """Of [Φ t r], where r = t − Φw."""
-    Phi = block.matrix
-    assert isinstance(Phi, Banded)
-    place = {j: k for k, j in enumerate(Phi.dense_at.tolist())}
-    products = ((place[j], factors) for j, factors in block.products() if exact_powers)
-    lost = compensated.rounding_of(Phi.dense, products)
-    lost = np.zeros_like(Phi.dense) if lost is None else lost
-    r = block.t, np.zeros_like(block.t)
-    dense = zip(Phi.dense.T, *(part[Phi.dense_at] for part in w), strict=True)
-    bands = ((u, hi, lo) for (u, hi), (_, lo) in zip(*map(Phi.beside, w), strict=True))
-    for u, hi, lo in chain(dense, bands):
-        product, error = compensated.two_product(-u, hi)
-        r = compensated.add(r, (product, error - u * lo))
-    r = compensated.two_sum(r[0], r[1] - lost @ w[0][Phi.dense_at])
-    D = np.array([[*Phi.dense.T, block.t, r[0]], [*lost.T, np.zeros_like(block.t), r[1]]])
-    return banded.entries(Phi, D.transpose(0, 2, 1), exact=True)
-
-
 def _banded_residuals(design: Design, w: Pair, B: Array | None) -> Residuals:
-    task = partial(_exact_square, w=w, exact_powers=True)
-    G = _banded_square(design, "Refining w", task, extra=2, exact=True)
+    G = squares.exact(design, "Refining w", w, exact_powers=True)
     found = Residuals((G[0, -1, :-2], G[1, -1, :-2]), float(G[:, -1, -1].sum()))
     if B is None:
         return found
-    return found._replace(projections=np.hstack(banded.projected(G[:, :-1, :-1], B)))
-
-
-def _banded_about(design: Design, w0: Array, B: Array) -> Sums | None:
-    """None where ΦB has a column that even an exact ΦᵀΦ cannot resolve."""
-    n = design.rows.counts().n
-    if n <= len(w0):
-        return None
-    task = partial(_exact_square, w=(w0, np.zeros_like(w0)), exact_powers=False)
-    G = _banded_square(design, "Summing the rows", task, extra=2, exact=True)
-    rounded = G.sum(axis=0)
-    terms = rounded.diagonal()[:-2] @ B**2
-
-    def is_resolved(square: Array, magnification: float) -> bool:
-        lengths = square.diagonal()
-        return bool(np.all(lengths > 0) and np.sum(terms / lengths) <= magnification)
-
-    square = B.T @ (rounded[:-2, :-2] @ B)
-    b = rounded[-1, :-2] @ B
-    if not is_resolved(square, _PLAIN_MAGNIFICATION):
-        square, crossed = banded.projected(G, B)
-        b = crossed[:, -1]
-    return (
-        Sums(square, b, rounded[-1, -1], n) if is_resolved(square, _EXACT_MAGNIFICATION) else None
-    )
+    return found._replace(projections=np.hstack(squares.projected(G[:, :-1, :-1], B)))

@@ -5,23 +5,19 @@ A block in which each line is one whole row goes to Arrow. Any other is taken li
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from workbench import limits, parallel
-from workbench.arrays import Array
-from workbench.data.options import ALIGNED, File
+from workbench.data.options import File
 from workbench.data.source import how_to_skip
+from workbench.data.sources.at_once import at_once
 from workbench.data.sources.header import is_empty, is_number
 from workbench.data.sources.layout import find_layout, is_comment
 from workbench.data.sources.records import Record, long_cells
@@ -33,14 +29,6 @@ BLOCK_CHARACTERS = 1 << 22
 # The rows under the header that the layout is worked out from.
 _SAMPLE_LINES = 200
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
-
-
-class _Parsed(NamedTuple):
-    """A block of lines, and its rows if Arrow could take them. Their lines count from its top."""
-
-    text: str
-    lines: int
-    rows: Batch | None
 
 
 class _Lines:
@@ -78,7 +66,7 @@ class Delimited(Written):
         super().__init__(path, options, layout.names, layout.header_line, form, decimal)
 
     def batches(self, positions: Sequence[int], account: Account, plain: Plain) -> Iterator[Batch]:
-        parse = partial(self._at_once, positions=positions, plain=plain)
+        parse = partial(at_once, layout=self._layout, positions=positions, plain=plain)
         with self._open() as text:
             for _ in range(self._layout.top):
                 text.readline()
@@ -115,77 +103,9 @@ class Delimited(Written):
         block = block.removeprefix("\ufeff") + rest
         return block if block.endswith("\n") or not block else block + "\n"
 
-    def _at_once(self, block: str, positions: Sequence[int], plain: Plain) -> _Parsed:
-        """The block by Arrow, unless some line may be anything but a row or empty."""
-        layout, dialect = self._layout, self._layout.dialect
-        data = block.encode()
-        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        if dialect.separator == ALIGNED or self._has_odd_lines(block):
-            return _Parsed(block, lines, None)
-        beyond = range(len(layout.names), layout.width)
-        wanted = list(dict.fromkeys([*positions, *beyond])) or [0]
-        quote = dialect.quote if dialect.quote in block else ""
-        if quote:  # one that the last line leaves open swallows this row, and so shows in the count
-            data += f"{dialect.separator * (layout.width - 1)}\n".encode()
-        table = self._table(data, wanted, quote, plain) if plain.positions else None
-        if table is None:
-            table = self._table(data, wanted, quote, Plain())
-        is_whole = table is not None and len(table) == (lines + 1 if quote else lines)
-        if not is_whole or not all(_blank(table[str(j)]).all() for j in beyond):
-            return _Parsed(block, lines, None)
-        table = table[:lines]
-        kept = np.ones(lines, dtype=bool)
-        texts = cache(lambda: block.split("\n"))
-        for k in np.flatnonzero(_blank(table.column(0))):
-            kept[k] = not is_empty(dialect.cells(texts()[k]))
-        if not kept.all():
-            table = table.filter(kept)
-        table = table.combine_chunks()
-        (places,) = np.nonzero(kept)
-        columns = [table[str(j)] for j in positions]
-        return _Parsed(block, lines, Batch(columns, places, lambda k: texts()[places[k]]))
-
-    def _table(self, data: bytes, wanted: list[int], quote: str, plain: Plain) -> Any:
-        """None if a line has other cells than the header, or a `plain` cell is not plain."""
-        types = {str(j): pa.float64() if j in plain.positions else pa.string() for j in wanted}
-        try:
-            return pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=list(map(str, range(self._layout.width))),
-                    use_threads=False,
-                    block_size=len(data),
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self._layout.dialect.separator,
-                    quote_char=quote or False,
-                    ignore_empty_lines=False,
-                    newlines_in_values=bool(quote),
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
-                    check_utf8=False,
-                    null_values=list(BLANKS),
-                    decimal_point=plain.decimal,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-
     def _lists_any(self, lines: range) -> bool:
         listed = self.options.skip_lines
         return bool(listed) and any(line in listed for line in lines)
-
-    def _has_odd_lines(self, block: str) -> bool:
-        layout = self._layout
-        quote, comment = layout.dialect.quote, layout.comment
-        # Arrow takes a quote that follows a space as part of the cell.
-        if quote and quote in block and not layout.dialect.is_spaced and f" {quote}" in block:
-            return True
-        return bool(
-            comment and comment in block and re.search(rf"(?m)^\s*{re.escape(comment)}", block)
-        )
 
     def _line_by_line(
         self,
@@ -294,9 +214,3 @@ def _encoding(path: Path) -> str:
         top, max_bytes=BLOCK_CHARACTERS, include_encodings=_ENCODINGS, no_match_encoding=None
     )
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
-
-
-def _blank(cells: Any) -> Array:
-    if cells.type == pa.float64():
-        return np.asarray(cells.combine_chunks().is_null().to_numpy(zero_copy_only=False))
-    return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False))

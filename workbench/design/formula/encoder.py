@@ -7,8 +7,8 @@ are its own. The columns are multiplied here, which is many times quicker block 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property, partial, reduce
-from itertools import product
+from functools import cache, cached_property, reduce
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,8 @@ import numpy as np
 from workbench import limits
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns, Schema, in_range
-from workbench.data.passes import Passes, columns_of_words
-from workbench.data.source import Source
 from workbench.design.encoder import Encoder, Powers, Product
-from workbench.design.formula import factors, learning, splines
+from workbench.design.formula import factors, splines
 from workbench.design.formula.coding import (
     Coding,
     Part,
@@ -29,9 +27,10 @@ from workbench.design.formula.coding import (
     options,
 )
 from workbench.design.formula.levels import places
+from workbench.design.formula.powers import longest_polynomial
 from workbench.design.matrix import Band, Banded, Matrix, side_by_side
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.expression import OUTERMOST, Column, Expression, Node, Transform
+from workbench.model.expression import OUTERMOST, Column, Expression, Transform
 from workbench.model.formula import ParsedFormula, parse_formula
 from workbench.spelling import INTERCEPT, unique
 
@@ -56,7 +55,7 @@ class FormulaEncoder(Encoder):
 
     @cached_property
     def response(self) -> Expression:
-        return _response(self.parsed, self.default_target)
+        return response_of(self.parsed, self.default_target)
 
     @property
     def target(self) -> str:  # type: ignore[override]
@@ -68,7 +67,7 @@ class FormulaEncoder(Encoder):
 
     @cached_property
     def schema(self) -> Schema:
-        return _schema([*self.parsed.factors.values(), self.response], self.words)
+        return schema_of([*self.parsed.factors.values(), self.response], self.words)
 
     @cached_property
     def terms(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -156,24 +155,13 @@ class FormulaEncoder(Encoder):
     def powers(self) -> Powers | None:
         if self._groups[0]:
             return None  # there is no intercept
-        found: list[tuple[Node, Expression, dict[int, int]]] = []
-        start = 0
-        for group in self._groups:
-            if len(group) == 1 and group[0].factor not in self.levels:
-                factor = self.parsed.factors[group[0].factor]
-                base, exponents = factors.as_powers(factor.root, self._width(group[0]))
-                if not any(base == other for other, *_ in found):
-                    found.append((base, factor, {0: 0}))
-                columns = next(columns for other, _, columns in found if base == other)
-                columns |= {k: j for j, k in enumerate(exponents, start)}
-            start += math.prod(map(self._width, group))
-        if not found:
-            return None
-        base, factor, columns = max(found, key=lambda entry: len(entry[-1]))
-        if list(columns) != list(range(len(columns))):
-            return None  # some are missing, or out of order
-        x = partial(factors.evaluate, base, factor, states=self.states)
-        return Powers(tuple(columns.values()), x)
+        starts = accumulate((math.prod(map(self._width, g)) for g in self._groups), initial=0)
+        alone = [
+            (self.parsed.factors[group[0].factor], range(start, start + self._width(group[0])))
+            for group, start in zip(self._groups, starts, strict=False)
+            if len(group) == 1 and group[0].factor not in self.levels
+        ]
+        return longest_polynomial(alone, self.states)
 
     def t(self, checked: CheckedColumns) -> Array:
         return np.asarray(factors.evaluate(self.response.root, self.response, checked, self.states))
@@ -252,57 +240,18 @@ class FormulaEncoder(Encoder):
         return codes
 
 
-def learn_formula(
-    text: str, target: str | None, source: Source, drop: bool
-) -> tuple[FormulaEncoder, Passes]:
-    """A formula, with what it learns from the rows. Without a `target`, only Φ can be made."""
-    bare = parse_formula(text, ())
-    response = _response(bare, target or "t")
-    named = [*bare.mentioned, *response.columns()]
-    spelling = {source.find(n): n for n in named if target or n not in response.columns()}
-    spelt = (spelling.get(column, column) for column in source.columns)
-    available = tuple(name for name in spelt if name not in response.columns())
-    parsed = parse_formula(text, available)
-    limits.check_terms(len(parsed.terms), "The formula")
-    expressions = [*parsed.factors.values(), *([response] if target else [])]
-    if response.text in parsed.factors:
-        raise WorkbenchError(
-            f"`{response.text}` is on both sides of the formula. Remove it on the right."
-        )
-
-    names = list(dict.fromkeys(name for factor in expressions for name in factor.columns()))
-    words = tuple(columns_of_words(source, names))
-    rows = Passes(source, _schema(expressions, words, bool(target)), drop)
-    states = learning.learn_transforms(expressions, rows)
-    categorical = [f for f in parsed.factors.values() if factors.is_categorical(f, words)]
-    levels = learning.learn_levels(categorical, rows, states)
-    fields = {
-        name: tuple(factors.evaluate(factor.root, factor, rows.first()[:1], states))
-        for name, factor in parsed.factors.items()
-        if name not in levels and _makes_several(factor)
-    }
-    return FormulaEncoder(text, available, target or "t", words, states, levels, fields), rows
-
-
-def named_columns(text: str, target: str) -> tuple[list[str], list[str]]:
-    """The columns that the formula names: for the target, and for the terms."""
-    parsed = parse_formula(text, ())
-    inputs = [name for factor in parsed.factors.values() for name in factor.columns()]
-    return _response(parsed, target).columns(), list(dict.fromkeys(inputs))
-
-
-def _response(parsed: ParsedFormula, target: str) -> Expression:
+def response_of(parsed: ParsedFormula, target: str) -> Expression:
     response = parsed.target or Expression(target, Column(target))
-    if _makes_several(response):
+    if makes_several(response):
         raise WorkbenchError(f"The target must be one numeric column, not `{response.text}`.")
     return response
 
 
-def _makes_several(factor: Expression) -> bool:
+def makes_several(factor: Expression) -> bool:
     return isinstance(factor.root, Transform) and factor.root.name in OUTERMOST
 
 
-def _schema(
+def schema_of(
     expressions: list[Expression], words: tuple[str, ...], ends_in_target: bool = True
 ) -> Schema:
     numbers = []

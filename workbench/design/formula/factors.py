@@ -11,7 +11,7 @@ from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns
 from workbench.data.convert import Labels, label
 from workbench.errors import WorkbenchError
-from workbench.model.expression import OUTERMOST, Apply, Column, Expression, Node, Number, Transform
+from workbench.model.expression import Apply, Column, Expression, Node, Number, Transform
 
 type States = Mapping[str, dict[str, Any]]
 
@@ -90,17 +90,3 @@ def multiplicands(
         case Apply(operator.pow | np.power, (base, Number(k))) if k in range(1, 33):
             return [evaluate(base, factor, checked, states)] * int(k)
     return [evaluate(node, factor, checked, states)]
-
-
-def as_powers(node: Node, width: int) -> tuple[Node, range]:
-    """The base and the exponents of a factor's columns. Most factors are their own first power."""
-    match node:
-        case Transform(name="poly", options={"raw": True}):
-            return node.arg, range(1, width + 1)
-        case Transform(name=name) if name in OUTERMOST:
-            return node, range(0)
-        case Apply(np.positive, (inner,)):
-            return as_powers(inner, width)
-        case Apply(operator.pow | np.power, (base, Number(k))) if k in range(1, 33):
-            return base, range(int(k), int(k) + 1)
-    return node, range(1, 2)
