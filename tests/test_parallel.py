@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import workbench as wb
 from workbench import parallel
+from workbench.design import blocks
 
 N = 300_000
 
@@ -44,3 +45,11 @@ def test_a_refusal_leaves_no_thread_and_no_limit_behind(bad):
             wb.mle(wb.Spec(wb.basis.Polynomial(2)), (x, t))
         assert threadpool_info() == before, held
     assert not [each for each in threading.enumerate() if each.name.startswith("workbench")]
+
+
+def test_dropped_rows_are_counted_once_however_the_rows_are_shared(monkeypatch):
+    monkeypatch.setattr(blocks, "SHARE_VALUES", 1)
+    x, t = data()
+    t[::1000] = np.nan
+    fit = wb.mle(wb.Spec(wb.basis.Linear(), missing="drop"), (x, t))
+    assert (fit.n, fit.dropped) == (N - 300, 300)

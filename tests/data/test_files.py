@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from workbench.data.sources import delimited
+from workbench.data.sources.files import Files
 
 TABLE = pd.DataFrame(
     {
@@ -528,3 +529,18 @@ def test_a_code_for_a_gap_holds_in_a_late_block(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("x,y\n" + "1,2\n2,5\n3,6\n" * 20 + "-999,4\n2,4\n")
     data = wb.File(tmp_path / "a.csv", blanks=["-999"])
     assert wb.mle(wb.Spec("y ~ x", missing="drop"), data).dropped == 1
+
+
+@pytest.mark.parametrize("block", [7, 23, 60, 200])
+def test_no_row_is_lost_after_a_cell_that_runs_into_the_next_block(block, tmp_path, monkeypatch):
+    x = np.arange(300.0)
+    notes = ["a\nlong\nnote" if k % 3 else "short" for k in range(300)]
+    table = pd.DataFrame({"x": x, "note": notes, "y": np.sin(x)})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    source = Files(wb.File(tmp_path / "a.csv"), ["x", "y"])
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    chunks = list(source.chunks(["x"], ["x"]))
+    assert [float(v) for raw in chunks for v in raw.columns["x"].to_pylist()] == x.tolist()
+    lines = 2 + np.cumsum([0, *(note.count("\n") + 1 for note in notes[:-1])])
+    assert np.concatenate([raw.origin.lines for raw in chunks]).tolist() == lines.tolist()
+    assert source.count() == 300

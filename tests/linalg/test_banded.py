@@ -196,3 +196,24 @@ def test_a_design_that_is_only_nearly_singular_is_fitted():
     table = rows(5000)
     near = wb.mle(wb.Spec("t ~ g + x + I(x + 1e-11 * z)"), table)
     assert near.rss == pytest.approx(wb.mle(wb.Spec("t ~ g + x + z"), table).rss, rel=1e-6)
+
+
+def test_powers_beside_bands_are_taken_exactly():
+    rng = np.random.default_rng(0)
+    x, t = 15 + rng.random(64), rng.normal(size=64)
+    g = np.arange(64) % 16
+    # With x¹ left out, Chebyshev's terms cannot help.
+    Phi = [[*np.eye(16)[k], *row[2:]] for k, row in zip(g, oracles.powers(x, 4), strict=True)]
+    w, _ = oracles.least_squares(Phi, t)
+    with mock.patch.object(encoder.FormulaEncoder, "Phi", side_effect=AssertionError):
+        fit = wb.mle(
+            wb.Spec("t ~ 0 + C(g) + I(x**2) + I(x**3) + I(x**4)"), {"g": g, "x": x, "t": t}
+        )
+    assert oracles.digits(fit.w, w) > 13
+
+
+def test_a_variance_whose_terms_cancel_keeps_its_digits():
+    table = rows(3000)
+    far = table.assign(x=table["x"] + 3e4)
+    bands = [wb.mle(wb.Spec("t ~ x + g"), d).predict(d, kind="mean") for d in (table, far)]
+    assert_allclose(*(band["upper"] - band["mean"] for band in bands), rtol=1e-9)

@@ -69,3 +69,14 @@ def test_an_exact_fit_is_still_exact():
     fit = wb.mle(wb.Spec(wb.basis.Polynomial(5)), (x, np.polyval(np.ones(6), x)))
     assert fit.rss == 0
     assert_allclose(fit.w, 1, rtol=1e-12)
+
+
+@pytest.mark.parametrize("noise", 10.0 ** -np.arange(0, 6, 0.5))
+def test_small_weights_beside_a_large_one_keep_their_digits(noise):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 3, 200_000)
+    data = x, (x / 3) ** 5 + rng.normal(0, noise, len(x))
+    spec = wb.Spec(wb.basis.Polynomial(5))
+    with mock.patch.multiple(least_squares, _by_series=lambda *_: None, MANY_ROWS_GOAL=1e-15):
+        expected = wb.mle(spec, data).w
+    assert_allclose(wb.mle(spec, data).w, expected, rtol=1e-12)
