@@ -63,15 +63,9 @@ def _views() -> None:
     )
     result = wb.compare(wb.Spec(wb.basis.Polynomial(3)), wb.datasets.sinusoid(25, 0))
 
-    def draw(name: str) -> None:
-        getattr(wb.plots, name)(result).savefig(io.BytesIO(), format="png")
-
-    _time("`result.plot()`, drawn to PNG", partial(draw, "overview"))
-    skipped = {"overview", "marginal", "sweep", "estimates", "intervals"}
-    times = {name: seconds(partial(draw, name), 3) for name in set(wb.plots.__all__) - skipped}
-    slowest = max(times, key=times.__getitem__)
-    median = shown(float(np.median(list(times.values()))))
-    row(f"The slowest other plot, `{slowest}`", shown(times[slowest]), f"the median plot: {median}")
+    _time(
+        "`result.plot()`, drawn to PNG", lambda: result.plot().savefig(io.BytesIO(), format="png")
+    )
 
     panel, sizes = wb.explore(), itertools.cycle(range(5, 11))
     for name in ("flat", "proper"):

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 import workbench as wb
 from workbench import priors
 from workbench.analytic.posterior import ExactPosterior
+from workbench.bayes import textbook_density
 from workbench.linalg.coordinates import Peak
 
 NOISE = [
@@ -66,6 +67,11 @@ def test_wrong_coordinates_leave_the_posterior_the_same(sinusoid, w_prior, monke
 
     monkeypatch.setattr(ExactPosterior, "coordinates", property(wrong))
     assert wb.compare(wb.Spec(wb.basis.Polynomial(3), w_prior=w_prior), sinusoid, seed=0).verdict
+
+
+def test_the_audit_of_many_rows_compiles_the_same_textbook_density(cubic, sinusoid, monkeypatch):
+    monkeypatch.setattr(textbook_density, "COMPILE_FROM_ROWS", 0)
+    assert wb.compare(cubic, sinusoid, seed=0).verdict
 
 
 def test_the_users_pytensor_settings_do_not_matter():

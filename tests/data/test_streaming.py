@@ -3,6 +3,7 @@
 import itertools
 import os
 import tempfile
+import time
 import tracemalloc
 from functools import partial
 
@@ -11,6 +12,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import statsmodels.formula.api as smf
 from distributed import Client, LocalCluster
@@ -20,6 +22,7 @@ import workbench as wb
 from workbench import limits, parallel
 from workbench.data import passes
 from workbench.data.sources import delimited
+from workbench.data.sources.files import Files
 from workbench.linalg import sums
 
 N = 150_000
@@ -184,3 +187,19 @@ def test_a_category_may_be_empty_at_the_top(table, kind, tmp_path):
         getattr(late, f"to_{kind}")(data)
     fit = wb.mle(wb.Spec("t ~ g", missing="drop"), data)
     assert_allclose(fit.w, smf.ols("t ~ g", late).fit().params)
+
+
+def test_a_large_row_group_is_not_held_whole(tmp_path):
+    x = np.random.default_rng(0).normal(size=(4, 2_000_000))
+    pq.write_table(pa.table(list(x), list("abct")), tmp_path / "a.parquet", row_group_size=10**7)
+    before = pa.total_allocated_bytes()
+    chunks = Files(wb.File(tmp_path / "a.parquet"), []).chunks(list("abct"))
+    next(chunks)
+    time.sleep(0.5)  # a reader that runs ahead does so now
+    assert pa.total_allocated_bytes() - before < x.nbytes / 2
+
+
+def test_a_model_may_use_only_a_folders_column(table, tmp_path):
+    table.assign(g=table["g"].where(table.index > 9)).to_parquet(tmp_path, partition_cols=["g"])
+    counts = wb.design_matrix(wb.Spec("t ~ 0 + g", missing="drop"), tmp_path).sum()
+    assert counts.tolist() == table["g"][10:].value_counts().sort_index().tolist()

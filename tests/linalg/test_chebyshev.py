@@ -80,3 +80,13 @@ def test_small_weights_beside_a_large_one_keep_their_digits(noise):
     with mock.patch.multiple(least_squares, _by_series=lambda *_: None, MANY_ROWS_GOAL=1e-15):
         expected = wb.mle(spec, data).w
     assert_allclose(wb.mle(spec, data).w, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("x_unit", "t_unit", "said"),
+    [(1e9, 1, "`x\\^7` is too large"), (1e-10, 1, "zero in every row"), (1, 1e-70, "smaller unit")],
+)
+def test_the_limits_of_size_still_hold(x_unit, t_unit, said):
+    x = np.random.default_rng(0).uniform(-1, 1, 30_000)
+    with pytest.raises(wb.WorkbenchError, match=said):
+        wb.mle(wb.Spec(wb.basis.Polynomial(7)), (x * x_unit, np.sin(9 * x) * t_unit))

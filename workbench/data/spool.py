@@ -34,6 +34,8 @@ class Spool:
                 with suppress(OSError):  # with no room there, each pass reads the source again
                     self._write(checked)
                     self.is_whole = True
+        if not self.is_whole:
+            self._held.clear()
 
     def _write(self, checked: CheckedColumns) -> None:
         if self._file is None:

@@ -1,5 +1,6 @@
 """A polynomial in Chebyshev's terms, in which it is well conditioned: Ψ = ΦT, so that w = Tv."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -8,7 +9,8 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.polynomial.chebyshev import chebmulx
 
-from workbench.arrays import Array
+from workbench import limits
+from workbench.arrays import EPS, Array
 from workbench.data.checked import CheckedColumns, Schema
 from workbench.design.blocks import Design
 from workbench.design.encoder import Encoder, Powers, Product
@@ -30,6 +32,10 @@ class Chebyshev(Encoder):
     @property
     def terms(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.original.terms
+
+    @property
+    def target(self) -> str:  # type: ignore[override]
+        return self.original.target
 
     @property
     def schema(self) -> Schema:
@@ -118,13 +124,20 @@ class Chebyshev(Encoder):
         return rows.T
 
 
+def degree_in(design: Design) -> int:
+    polynomial = design.encoder.powers()
+    return len(polynomial.columns) - 1 if polynomial else 0
+
+
 def in_series(design: Design) -> tuple[Design, Chebyshev] | None:
     """The design in Chebyshev's terms, if it holds a polynomial."""
     polynomial = design.encoder.powers()
     if polynomial is None or not 2 <= len(polynomial.columns) <= MOST_DEGREE:
         return None
     least, most = design.rows.reduce(partial(_range, polynomial=polynomial), _join_ranges)
-    if least == most:
+    # Powers near the limits of size are left to the checks on Φ itself.
+    digits = math.log10(max(-least, most, 1e-300)) * (len(polynomial.columns) - 1)
+    if most - least <= EPS * max(-least, most) or abs(digits) > math.log10(limits.MAGNITUDE) - 1:
         return None
     series = Chebyshev(design.encoder, polynomial, (most + least) / 2, (most - least) / 2)
     return replace(design, encoder=series), series

@@ -25,6 +25,8 @@ WELL_CONDITIONED = 1e3
 CHOLESKY_LIMIT = 1e6
 # Columns that are collinear but for rounding measure 1e15 or so; NIST's Filip measures 5e9.
 SINGULAR = 1e13
+# From this degree on, powers are seldom well conditioned, so no pass is spent on finding out.
+HIGH_DEGREE = 6
 # A job of this many values takes a millisecond or two even with twice the digits.
 SMALL_JOB = 50_000
 # On many rows, another pass is not worth the digits beyond the twelfth.
@@ -69,17 +71,24 @@ class LeastSquares:
 
 def solve(design: Design) -> LeastSquares:
     """The least-squares solution. On a singular design, one of them."""
+    degree = chebyshev.degree_in(design)
+    if degree >= HIGH_DEGREE and (found := _by_series(design)):
+        return found
+    gram = _gram(design)
+    # Only the sum of ΦᵀΦ gains from threads. In what follows, NumPy's and SciPy's separate pools
+    # would spin against each other. On a small job neither starts any.
+    with runtime.one_blas_thread if _is_large(gram) else nullcontext():
+        return _solve(design, gram, try_series=degree < HIGH_DEGREE)
+
+
+def _gram(design: Design) -> sums.Sums:
     gram = sums.gram(design)
-    t_norm = math.sqrt(gram.c)
-    if t_norm < 1 / limits.MAGNITUDE and gram.b.any():
+    if math.sqrt(gram.c) < 1 / limits.MAGNITUDE and gram.b.any():
         raise WorkbenchError(
             f"`{design.encoder.target}` is under the limit of {1 / limits.MAGNITUDE:g} in every "
             "row. Use a smaller unit."
         )
-    # Only the sum of ΦᵀΦ gains from threads. In what follows, NumPy's and SciPy's separate pools
-    # would spin against each other. On a small job neither starts any.
-    with runtime.one_blas_thread if _is_large(gram) else nullcontext():
-        return _solve(design, gram)
+    return gram
 
 
 class _Start(NamedTuple):
@@ -94,10 +103,10 @@ def _is_large(gram: sums.Sums) -> bool:
     return gram.n * len(gram.b) > SMALL_JOB
 
 
-def _solve(design: Design, gram: sums.Sums) -> LeastSquares:
+def _solve(design: Design, gram: sums.Sums, try_series: bool) -> LeastSquares:
     start = _by_cholesky(gram)
     if _is_large(gram) and start.condition > WELL_CONDITIONED:
-        if found := _by_series(design, start.norms):
+        if try_series and (found := _by_series(design)):
             return found
     elif _is_large(gram):
         rss = gram.c - float(start.fit.w @ gram.b)
@@ -147,14 +156,17 @@ def _has_ten_digits(fit: LeastSquares, norms: Array) -> bool:
     return fit.rss > (1e10 * _rounding(fit.t_norm, norms, fit.w)) ** 2
 
 
-def _by_series(design: Design, norms: Array) -> LeastSquares | None:
+def _by_series(design: Design) -> LeastSquares | None:
     """Solve for a polynomial in Chebyshev's terms. None if that would not hold every digit."""
-    if norms.min() < 1 / limits.MAGNITUDE or not (found := chebyshev.in_series(design)):
+    found = chebyshev.in_series(design)
+    if not found or design.rows.counts().n * len(design.terms) <= SMALL_JOB:
         return None
     turned, series = found
-    start = _by_cholesky(sums.gram(turned))
+    start = _by_cholesky(_gram(turned))
     if start.condition > WELL_CONDITIONED:
         return None
+    R = series.undone(start.fit.R)
+    norms = np.linalg.norm(R, axis=0)
     with np.errstate(all="ignore"):
         B = series.on_the_left(start.fit.B)
         if not _condition(B, norms) < SINGULAR / len(B):  # QR decides on the rank
@@ -166,7 +178,7 @@ def _by_series(design: Design, norms: Array) -> LeastSquares | None:
     if not _has_ten_digits(fit, start.norms) or error > MANY_ROWS_GOAL * _least_weight(w, B):
         return None
     rss = _zero_if_rounding(fit.rss, _rounding(fit.t_norm, norms, w))
-    return replace(fit, w=w, rss=rss, R=series.undone(fit.R), B=B)
+    return replace(fit, w=w, rss=rss, R=R, B=B)
 
 
 def _least_weight(w: Array, B: Array) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from workbench.data.source import CHUNK_ROWS, Origin, RawColumns, find_column
 from workbench.data.sources.arrow import as_column, index_columns
@@ -15,9 +16,7 @@ from workbench.data.sources.paths import Found
 from workbench.data.text import Notation, shown_marks
 
 # Read through a small buffer, or a large row group would be held whole.
-_STREAMED = ds.ParquetFragmentScanOptions(
-    use_buffered_stream=True, buffer_size=1 << 18, pre_buffer=False
-)
+_BUFFER_BYTES = 1 << 18
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -30,7 +29,7 @@ class Typed:
 
     def __init__(self, path: Path, kind: str, found: Found) -> None:
         self._path = path
-        self._scan = _STREAMED if kind == "parquet" else None
+        self._kind = kind
         self._dataset = ds.dataset(
             [str(path)],
             format=kind,
@@ -48,22 +47,29 @@ class Typed:
         found = {
             name: find_column(name, self.columns, str(self._path), any_case=True) for name in names
         }
-        batches = self._dataset.to_batches(
-            columns=list(dict.fromkeys(found.values())),
-            batch_size=CHUNK_ROWS,
-            batch_readahead=0,
-            fragment_readahead=0,
-            use_threads=False,
-            fragment_scan_options=self._scan,
-        )
         origin = Origin(str(self._path))
         schema = self._dataset.schema
-        for batch in batches:
+        for batch in self._batches(list(dict.fromkeys(found.values()))):
             columns = {name: as_column(batch[own], own, schema) for name, own in found.items()}
             if origin.start == 0:
                 origin = replace(origin, notation=Notation(shown=shown_marks(columns)))
             yield RawColumns(columns, len(batch), origin)
             origin = replace(origin, start=origin.start + len(batch))
+
+    def _batches(self, names: list[str]) -> Iterator[Any]:
+        if self._kind != "parquet":
+            yield from self._dataset.to_batches(columns=names, batch_size=CHUNK_ROWS)
+            return
+        # The dataset's own scanner runs ahead of its reader, by as much as a whole row group.
+        (fragment,) = self._dataset.get_fragments()
+        keys = ds.get_partition_keys(fragment.partition_expression)
+        with pq.ParquetFile(self._path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+            own = [name for name in names if name in file.schema_arrow.names]
+            for batch in file.iter_batches(CHUNK_ROWS, columns=own, use_threads=False):
+                for name in set(names) - set(own):
+                    value = pa.scalar(keys.get(name), self._dataset.schema.field(name).type)
+                    batch = batch.append_column(name, pa.repeat(value, len(batch)))
+                yield batch
 
 
 @lru_cache(maxsize=1)
