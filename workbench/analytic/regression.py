@@ -1,7 +1,7 @@
 """A spec, and all that its rows say. Results keep this, and not the rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,13 @@ class Regression:
         return self.spec.weight_prior(self.terms)
 
     def by_term(self, values: Array, name: str) -> pd.Series:
-        return pd.Series(values, pd.Index(self.terms, name="term"), name=name, copy=True)
+        return pd.Series(values, _index(self.terms).copy(), name=name, copy=True)
+
+
+@lru_cache(maxsize=16)
+def _index(terms: tuple[str, ...]) -> pd.Index:
+    """Making it takes a fifth of a small fit's time, and a simulation repeats its terms."""
+    return pd.Index(terms, name="term")
 
 
 @dataclass(frozen=True, eq=False)
