@@ -90,3 +90,9 @@ def test_the_limits_of_size_still_hold(x_unit, t_unit, said):
     x = np.random.default_rng(0).uniform(-1, 1, 30_000)
     with pytest.raises(wb.WorkbenchError, match=said):
         wb.mle(wb.Spec(wb.basis.Polynomial(7)), (x * x_unit, np.sin(9 * x) * t_unit))
+
+
+def test_a_range_whose_powers_underflow_is_refused_by_its_cause():
+    x = 1 + 1e-11 * np.random.default_rng(0).random(30_000)
+    with pytest.raises(wb.WorkbenchError, match="no unique w_ML"):
+        wb.mle(wb.Spec(wb.basis.Polynomial(32)), (x, np.sin(1e12 * x)))

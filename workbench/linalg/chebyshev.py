@@ -135,11 +135,14 @@ def in_series(design: Design) -> tuple[Design, Chebyshev] | None:
     if polynomial is None or not 2 <= len(polynomial.columns) <= MOST_DEGREE:
         return None
     least, most = design.rows.reduce(partial(_range, polynomial=polynomial), _join_ranges)
-    # Powers near the limits of size are left to the checks on Φ itself.
-    digits = math.log10(max(-least, most, 1e-300)) * (len(polynomial.columns) - 1)
-    if most - least <= EPS * max(-least, most) or abs(digits) > math.log10(limits.MAGNITUDE) - 1:
+    degree = len(polynomial.columns) - 1
+    radius = (most - least) / 2
+    reach = max(-least, most, 1e-300)
+    # Powers that float64 cannot tell apart, or near the limits of size, are left to Φ's own checks.
+    is_collinear = (radius / reach) ** degree <= EPS
+    if is_collinear or abs(degree * math.log10(reach)) > math.log10(limits.MAGNITUDE) - 1:
         return None
-    series = Chebyshev(design.encoder, polynomial, (most + least) / 2, (most - least) / 2)
+    series = Chebyshev(design.encoder, polynomial, (most + least) / 2, radius)
     return replace(design, encoder=series), series
 
 

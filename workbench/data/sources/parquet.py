@@ -58,7 +58,13 @@ class Typed:
 
     def _batches(self, names: list[str]) -> Iterator[Any]:
         if self._kind != "parquet":
-            yield from self._dataset.to_batches(columns=names, batch_size=CHUNK_ROWS)
+            yield from self._dataset.to_batches(
+                columns=names,
+                batch_size=CHUNK_ROWS,
+                batch_readahead=0,
+                fragment_readahead=0,
+                use_threads=False,
+            )
             return
         # The dataset's own scanner runs ahead of its reader, by as much as a whole row group.
         (fragment,) = self._dataset.get_fragments()
