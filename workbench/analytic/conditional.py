@@ -16,8 +16,6 @@ from workbench.linalg.leverage import Leverage
 from workbench.model.weight_prior import WeightPrior
 
 _LOG_2PI = math.log(2 * math.pi)
-# Values of A·B that are held at a time.
-_PRODUCT_VALUES = 1 << 20
 # A covariance is kept for each β, if there are no more of those than this, and of their values.
 _SHORT_RULE = 12
 _KEPT_VALUES = 1 << 24
@@ -73,8 +71,7 @@ class Conditional:
         if isinstance(A, Banded) and len(A) >= len(self.B) and (forms := self._leverages(u)):
             means = self.B @ self.moments(u).mean.T
             return (A @ means).T, np.array([form(A) for form in forms])
-        size = _PRODUCT_VALUES // len(self.B)
-        parts = [self.along(A[k : k + size] @ self.B, u) for k in range(0, len(A), size)]
+        parts = [self.along(AB, u) for AB in self._leverage.products(A)]
         return np.hstack([mean for mean, _ in parts]), np.hstack([each for _, each in parts])
 
     def along(self, AB: Array, u: Array) -> tuple[Array, Array]:

@@ -77,7 +77,7 @@ def solve(design: Design) -> LeastSquares:
     gram = _gram(design)
     # Only the sum of ΦᵀΦ gains from threads. In what follows, NumPy's and SciPy's separate pools
     # would spin against each other. On a small job neither starts any.
-    with runtime.one_blas_thread if _is_large(gram) else nullcontext():
+    with runtime.one_blas_thread if _is_large(design) else nullcontext():
         return _solve(design, gram, try_series=degree < HIGH_DEGREE)
 
 
@@ -99,16 +99,16 @@ class _Start(NamedTuple):
     condition: float
 
 
-def _is_large(gram: sums.Sums) -> bool:
-    return gram.n * len(gram.b) > SMALL_JOB
+def _is_large(design: Design) -> bool:
+    return design.rows.counts().n * len(design.terms) > SMALL_JOB
 
 
 def _solve(design: Design, gram: sums.Sums, try_series: bool) -> LeastSquares:
     start = _by_cholesky(gram)
-    if _is_large(gram) and start.condition > WELL_CONDITIONED:
+    if _is_large(design) and start.condition > WELL_CONDITIONED:
         if try_series and (found := _by_series(design)):
             return found
-    elif _is_large(gram):
+    elif _is_large(design):
         rss = gram.c - float(start.fit.w @ gram.b)
         is_orthogonal = start.condition**2 <= NEARLY_ORTHOGONAL * len(gram.b)
         if is_orthogonal and rss > LEAST_UNEXPLAINED * gram.c:
@@ -159,7 +159,7 @@ def _has_ten_digits(fit: LeastSquares, norms: Array) -> bool:
 def _by_series(design: Design) -> LeastSquares | None:
     """Solve for a polynomial in Chebyshev's terms. None if that would not hold every digit."""
     found = chebyshev.in_series(design)
-    if not found or design.rows.counts().n * len(design.terms) <= SMALL_JOB:
+    if not found or not _is_large(design):
         return None
     turned, series = found
     start = _by_cholesky(_gram(turned))
@@ -195,7 +195,7 @@ def _refined(design: Design, start: LeastSquares, norms: Array, condition: float
     z = None
     correct_factor = condition > WELL_CONDITIONED
     contraction = 10 * EPS * (condition if correct_factor else condition**2)
-    goal = 10 * EPS if start.n * m <= SMALL_JOB else MANY_ROWS_GOAL
+    goal = MANY_ROWS_GOAL if _is_large(design) else 10 * EPS
     by_levels = condition <= CHOLESKY_LIMIT
     for _ in range(MOST_REFINEMENTS):
         found = sums.exact_residuals(design, (w, w_lo), B if correct_factor else None, by_levels)

@@ -1,5 +1,6 @@
 """‖φB‖² for many rows φ: the variance of wᵀφ, where B is a root of the covariance of w."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,13 +35,14 @@ class Leverage:
     def _S(self) -> Array:
         return np.asarray(self.B @ self.B.T)
 
-    def _by_product(self, Phi: Matrix) -> Array:
+    def products(self, Phi: Matrix) -> Iterator[Array]:
+        """ΦB, some rows at a time."""
         size = _HELD_VALUES // len(self.B)
-        found = np.empty(len(Phi))
-        for start in range(0, len(Phi), size):
-            whitened = Phi[start : start + size] @ self._by_rows
-            found[start : start + size] = np.einsum("ij,ij->i", whitened, whitened)
-        return found
+        return (Phi[start : start + size] @ self._by_rows for start in range(0, len(Phi), size))
+
+    def _by_product(self, Phi: Matrix) -> Array:
+        parts = (np.einsum("ij,ij->i", part, part) for part in self.products(Phi))
+        return np.concatenate([np.empty(0), *parts])
 
     @cached_property
     def _by_rows(self) -> Array:

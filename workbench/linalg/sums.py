@@ -1,5 +1,6 @@
 """What a block of rows reduces to. Every result is M×M at most, and merges with the next."""
 
+import operator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -59,7 +60,13 @@ def sums_about(design: Design, w0: Array, B: Array) -> Sums:
 
 def squared_error(design: Design, w: Array) -> tuple[float, int]:
     """‖t − Φw‖², and the number of rows."""
-    return residuals(design, w).squares, design.rows.counts().n
+    total = design.reduce("Summing the rows", partial(_squared_error, w=w), operator.add)
+    return total, design.rows.counts().n
+
+
+def _squared_error(block: Block, w: Array) -> float:
+    r = block.t - block.matrix @ w
+    return float(r @ r)
 
 
 def _sums(A: Array, r: Array) -> Sums:

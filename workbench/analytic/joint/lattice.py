@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from workbench.analytic.joint.modes import LogDensity, Mode
+from workbench.analytic.joint.modes import LogDensity, Mode, known
 from workbench.arrays import Array
 
 # The steps start to grow this many sds from the mode.
@@ -79,8 +79,7 @@ class Lattice:
     @cached_property
     def log_weights(self) -> Array:
         """They add up to the evidence. A node that is not known has none."""
-        log_p = self.values.log_p
-        return np.asarray(np.where(np.isnan(log_p), -np.inf, log_p) + self.axes.log_volume(self.k))
+        return np.asarray(known(self.values.log_p) + self.axes.log_volume(self.k))
 
     @cached_property
     def log_total(self) -> float:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
-from itertools import accumulate, product
+from itertools import accumulate, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,7 @@ class FormulaEncoder(Encoder):
 
     @cached_property
     def terms(self) -> tuple[str, ...]:  # type: ignore[override]
-        counts = (math.prod(map(self._width, group)) for group in self._groups)
-        limits.check_terms(sum(counts), "With these levels, the formula")
+        limits.check_terms(sum(self._widths), "With these levels, the formula")
         return unique(
             ":".join(reversed(names)) or INTERCEPT
             for group in self._groups
@@ -85,8 +84,7 @@ class FormulaEncoder(Encoder):
 
     @cached_property
     def row_size(self) -> int:
-        sizes = (self._slots if is_band else self._width for is_band in self._banded)
-        return sum(math.prod(map(size, g)) for size, g in zip(sizes, self._groups, strict=True))
+        return int(np.where(self._banded, self._filled, self._widths).sum())
 
     def Phi(self, checked: CheckedColumns) -> Array:
         groups: Any = self._columns(checked, [False] * len(self._groups))
@@ -107,7 +105,7 @@ class FormulaEncoder(Encoder):
     def _columns(self, checked: CheckedColumns, banded: list[bool]) -> list[Array | Band | float]:
         @cache
         def values(part: Part, in_band: bool) -> Array | Band:
-            is_band = in_band and self._slots(part) < self._width(part)
+            is_band = in_band and self._slots[part] < self._width(part)
             return self._band(part, checked) if is_band else self._values(part, checked)
 
         with np.errstate(all="ignore"):
@@ -119,18 +117,17 @@ class FormulaEncoder(Encoder):
     @cached_property
     def _banded(self) -> list[bool]:
         """Which groups are worth keeping as bands."""
-        sizes = [
-            (math.prod(map(self._width, group)), math.prod(map(self._slots, group)))
-            for group in self._groups
-        ]
-        return [width >= max(LEAST_BAND, _SPARSITY * slots) for width, slots in sizes]
-
-    def _slots(self, part: Part) -> int:
-        """The most values that are not zero in a row of a part."""
-        return self._all_slots[part]
+        sizes = zip(self._widths, self._filled, strict=True)
+        return [width >= max(LEAST_BAND, _SPARSITY * filled) for width, filled in sizes]
 
     @cached_property
-    def _all_slots(self) -> dict[Part, int]:
+    def _filled(self) -> list[int]:
+        """The most values that are not zero in a row of each group."""
+        return [math.prod(self._slots[part] for part in group) for group in self._groups]
+
+    @cached_property
+    def _slots(self) -> dict[Part, int]:
+        """The same for each part."""
         found = {part: self._width(part) for group in self._groups for part in group}
         for part, width in found.items():
             root = self.parsed.factors[part.factor].root
@@ -155,10 +152,9 @@ class FormulaEncoder(Encoder):
     def powers(self) -> Powers | None:
         if self._groups[0]:
             return None  # there is no intercept
-        starts = accumulate((math.prod(map(self._width, g)) for g in self._groups), initial=0)
         alone = [
-            (self.parsed.factors[group[0].factor], range(start, start + self._width(group[0])))
-            for group, start in zip(self._groups, starts, strict=False)
+            (self.parsed.factors[group[0].factor], span)
+            for group, span in self._spans
             if len(group) == 1 and group[0].factor not in self.levels
         ]
         return longest_polynomial(alone, self.states)
@@ -167,17 +163,15 @@ class FormulaEncoder(Encoder):
         return np.asarray(factors.evaluate(self.response.root, self.response, checked, self.states))
 
     def products(self, checked: CheckedColumns) -> Iterator[Product]:
-        start = 0
-        for group in self._groups:
+        for group, span in self._spans:
             used = [self.parsed.factors[part.factor] for part in group]
             root = used[0].root if len(used) == 1 else None
             if isinstance(root, Transform) and root.options.get("raw"):
                 x = factors.evaluate(root.arg, used[0], checked, self.states)
-                yield from ((start + k, (x,) * (k + 1)) for k in range(self._width(group[0])))
+                yield from ((j, (x,) * power) for power, j in enumerate(span, start=1))
             elif not any(f.text in self.levels or f.text in self.fields for f in used):
                 arrays = (factors.multiplicands(f.root, f, checked, self.states) for f in used)
-                yield start, tuple(array for some in arrays for array in some)
-            start += math.prod(map(self._width, group))
+                yield span.start, tuple(array for some in arrays for array in some)
 
     @cached_property
     def _groups(self) -> list[tuple[Part, ...]]:
@@ -197,6 +191,16 @@ class FormulaEncoder(Encoder):
         return full_rank_groups(
             tuple(self.parsed.factors), tuple(self.parsed.terms), frozenset(spanning)
         )
+
+    @cached_property
+    def _widths(self) -> list[int]:
+        return [math.prod(map(self._width, group)) for group in self._groups]
+
+    @cached_property
+    def _spans(self) -> list[tuple[tuple[Part, ...], range]]:
+        """Each group, with its columns of Φ."""
+        bounds = pairwise(accumulate(self._widths, initial=0))
+        return [(group, range(*ends)) for group, ends in zip(self._groups, bounds, strict=True)]
 
     def _width(self, part: Part) -> int:
         columns = self.levels.get(part.factor) or self.fields.get(part.factor, (part.factor,))
