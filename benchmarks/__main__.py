@@ -2,13 +2,14 @@
 
 import argparse
 
-from benchmarks import calls, checks, fastest, interfaces, scale, speed, verdicts
+from benchmarks import calls, checks, fastest, groups, interfaces, scale, speed, verdicts
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
 PARTS = {
     "peers": speed.against_peers,
     "fastest": fastest.against_the_fastest,
+    "groups": groups.with_groups,
     "priors": speed.proper_priors,
     "check": checks.beside_sampling,
     "interfaces": interfaces.interfaces,

@@ -6,6 +6,7 @@ from .analytic.likelihood import design_matrix as design_matrix
 from .analytic.likelihood import log_likelihood as log_likelihood
 from .analytic.likelihood import simulate as simulate
 from .analytic.prior import prior_draws as prior_draws
+from .analytic.solve import empirical_bayes as empirical_bayes
 from .analytic.solve import mle as mle
 from .comparison.check import check as check
 from .comparison.check import exact_posterior as exact_posterior
@@ -13,6 +14,7 @@ from .comparison.compare import compare as compare
 from .comparison.engines import find_map as find_map
 from .comparison.engines import pymc_model as pymc_model
 from .comparison.engines import sample as sample
+from .comparison.intervals import intervals as intervals
 from .comparison.results import Comparison as Comparison
 from .comparison.results import ModelCheck as ModelCheck
 from .comparison.sweep import sweep as sweep

@@ -19,7 +19,7 @@ from workbench.console import printable
 from workbench.errors import WorkbenchError, quoted
 
 if TYPE_CHECKING:
-    from workbench.analytic.mle import MLE
+    from workbench.analytic.classical import Fit
 
 EXIT = {"agree": 0, "disagree": 1, "bad input": 2, "inconclusive": 3}
 # A crash must not pass for "disagree", as Python's own status of 1 would.
@@ -27,6 +27,12 @@ CRASHED = 70
 INTERRUPTED = 130
 _DEMO = "body_mass_g ~ flipper_length_mm + species"
 _COUNTS = ("n", "dropped", "skipped", "reading")
+_CHECK = ("name", "outcome", "reason")
+# Each kind of fit has some of these.
+_SCALARS = (
+    *("beta", "sigma", "tau", "alpha", *_COUNTS, "rss", "rmse", "log_likelihood"),
+    *("chi2", "r2", "aic", "bic", "gamma", "log_evidence"),
+)
 # The options of `File`, as flags.
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "separator": {"metavar": "CHAR", "help": "between cells; or: tab, aligned"},
@@ -85,12 +91,18 @@ def _parser() -> argparse.ArgumentParser:
         add("formula", metavar="FORMULA", help='such as "log(earn) ~ height * male"')
         add("--json", action="store_true", help="print one JSON object")
         add("--missing", choices=["refuse", "drop"], default="refuse", help="for incomplete rows")
+        add("--errors", metavar="COLUMN", help="each row's known standard deviation")
+        add("--weights", metavar="COLUMN", help="what multiplies each row's precision")
+        add("--noise-prior", nargs="+", metavar=("NAME", "VALUE"), help="Flat sigma, Known 4, ...")
+        add("--learnt", action="store_true", help="the weights are N(0, tau^2), with tau learnt")
         reading = command.add_argument_group("where the file is ambiguous")
         for name, settings in _FILE_OPTIONS.items():
             reading.add_argument(f"--{name.replace('_', '-')}", **settings)
+    fit.add_argument("--empirical-bayes", action="store_true", help="maximise the evidence (REML)")
     add = compare.add_argument
     add("--w-prior", nargs=2, type=float, metavar=("MEAN", "SD"), help="a normal prior")
-    add("--noise-prior", nargs="+", metavar=("NAME", "VALUE"), help="Flat sigma, HalfNormal 2, ...")
+    add("--centred", action="store_true", help="with the intercept's at the mean of the inputs")
+    add("--tau-prior", nargs="+", metavar=("NAME", "VALUE"), help="HalfNormal 2, ...")
     add("--draws", type=int, default=1000, metavar="N", help="draws a chain (1000)")
     add("--chains", type=int, default=4, metavar="N", help="chains (4)")
     add("--engine", choices=["fast", "textbook"], default="fast")
@@ -100,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--report", metavar="X.html", help="write a self-contained page")
         command.add_argument("--save", metavar="X.nc", help="write a file for `workbench.load`")
     demo.set_defaults(run=_demo, plot="workbench-demo.png", seed=0, json=False)
-    fit.set_defaults(run=_fit)
+    fit.set_defaults(run=_fit, w_prior=None, centred=False, tau_prior=None)
     compare.set_defaults(run=_compare)
     return parser
 
@@ -116,31 +128,25 @@ def _demo(args: argparse.Namespace) -> int:
 
 def _fit(args: argparse.Namespace) -> int:
     with progress.stage("Starting"):
-        fit = wb.mle(wb.Spec(args.formula, missing=args.missing), _file(args))
+        solve = wb.empirical_bayes if args.empirical_bayes or args.learnt else wb.mle
+        fit = solve(_spec(args), _file(args))
     _show(_json(_facts(fit)) if args.json else fit)
     return 0
 
 
 def _compare(args: argparse.Namespace) -> int:
     with progress.stage("Starting"):
-        spec = wb.Spec(
-            args.formula,
-            w_prior=args.w_prior and wb.priors.Normal(*args.w_prior),
-            noise_prior=_noise_prior(*(args.noise_prior or ["Flat"])),
-            missing=args.missing,
-        )
         options = {name: getattr(args, name) for name in ("seed", "draws", "chains", "engine")}
-        result = wb.compare(spec, _file(args), **options)
+        result = wb.compare(_spec(args), _file(args), **options)
     return _deliver(result, args)
 
 
 def _deliver(result: "wb.Comparison", args: argparse.Namespace) -> int:
-    facts = _facts(result.exact.mle)
-    if result.mle is None:
-        facts = {"w": None, "beta": None} | {key: facts[key] for key in _COUNTS}
+    facts = {"w": None, "beta": None} | {key: getattr(result.exact.mle, key) for key in _COUNTS}
+    facts |= _facts(result.mle) if result.mle else {}
     facts |= {
         "outcome": result.verdict.outcome,
-        "checks": [vars(check) for check in result.verdict.checks],
+        "checks": [{key: getattr(c, key) for key in _CHECK} for c in result.verdict.checks],
         "table": result.table.to_dict("index"),
         "seed": result.seed,
     }
@@ -194,10 +200,26 @@ def _file(args: argparse.Namespace) -> "wb.File":
     return wb.File(args.file, **options)
 
 
-def _noise_prior(name: str, *values: str) -> Any:
-    known = [name for name in wb.priors.__all__ if name not in ("Normal", "NoisePrior")]
+def _spec(args: argparse.Namespace) -> "wb.Spec":
+    if args.w_prior and args.learnt:
+        raise WorkbenchError("Give --w-prior or --learnt, and not both.")
+    if args.centred and not args.w_prior:
+        raise WorkbenchError("--centred says where --w-prior applies. Give that too.")
+    stated = {name: getattr(args, name) for name in ("errors", "weights", "missing")}
+    for name in ("noise_prior", "tau_prior"):
+        if words := getattr(args, name):
+            stated[name] = _scale_prior(f"--{name.replace('_', '-')}", *words)
+    if args.w_prior:
+        stated["w_prior"] = wb.priors.Normal(*args.w_prior, centred=args.centred)
+    if args.learnt:
+        stated["w_prior"] = wb.priors.Learnt()
+    return wb.Spec(args.formula, **stated)
+
+
+def _scale_prior(option: str, name: str, *values: str) -> Any:
+    known = [name for name in wb.priors.__all__ if name not in ("Normal", "Learnt", "NoisePrior")]
     if name not in known:
-        raise WorkbenchError(f"--noise-prior starts with {quoted(known, last='or')}, not `{name}`.")
+        raise WorkbenchError(f"{option} starts with {quoted(known, last='or')}, not `{name}`.")
     kind = getattr(wb.priors, name)
     try:
         return kind(*(values if name == "Flat" else map(float, values)))
@@ -205,13 +227,14 @@ def _noise_prior(name: str, *values: str) -> Any:
         raise
     except (TypeError, ValueError):
         raise WorkbenchError(
-            f"Write --noise-prior {name} {' '.join(kind.__match_args__).upper()}."
+            f"Write {option} {name} {' '.join(kind.__match_args__).upper()}."
         ) from None
 
 
-def _facts(fit: "MLE") -> dict[str, Any]:
-    scalars = ("beta", "sigma", *_COUNTS, "rss", "rmse", "log_likelihood")
-    return {"w": fit.w.to_dict(), "se": fit.se.to_dict()} | {k: getattr(fit, k) for k in scalars}
+def _facts(fit: "Fit") -> dict[str, Any]:
+    series = ("w", "se", "effects") if fit.regression.spec.group else ("w", "se")
+    scalars = {key: value for key in _SCALARS if (value := getattr(fit, key, None)) is not None}
+    return {key: getattr(fit, key).to_dict() for key in series} | scalars
 
 
 def _json(facts: dict[str, Any]) -> str:

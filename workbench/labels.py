@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench import spelling
 from workbench.arrays import Array
-from workbench.errors import WorkbenchError, counted, quoted
+from workbench.errors import WorkbenchError, counted, nearest, quoted
 from workbench.spelling import INTERCEPT
 
 # As ArviZ lists the entries of a variable: `w[x]`.
@@ -30,17 +30,17 @@ def match(labels: Labels, wanted: Labels, what: str, optional: bool = False) -> 
     """
     is_rows = isinstance(wanted, pd.Index)
     readings = [(labels, wanted)] if is_rows else _readings(list(labels), list(wanted), optional)
-    nearest: tuple[list[Any], list[Any]] | None = None
+    closest: tuple[list[Any], list[Any]] | None = None
     for theirs, ours in readings:
         found = _find(theirs, ours)
         lacking = [wanted[j] for j in np.flatnonzero(found == ABSENT).tolist()]
         spare = [labels[j] for j in np.setdiff1d(np.arange(len(labels)), found).tolist()]
         if not spare and (not lacking or (optional and lacking == [INTERCEPT])):
             return found
-        if nearest is None or len(spare) < len(nearest[0]):
-            nearest = spare, lacking
-    assert nearest is not None
-    raise _mismatch(what, *nearest, is_rows)
+        if closest is None or len(spare) < len(closest[0]):
+            closest = spare, lacking
+    assert closest is not None
+    raise _mismatch(what, *closest, is_rows)
 
 
 def among_terms(names: Sequence[str], terms: Sequence[str]) -> list[str]:
@@ -125,6 +125,19 @@ def by_term(values: Any, terms: Sequence[str], what: str) -> Array:
     """One number for each term, in the terms' order."""
     labels, numbers = unpack(values, what)
     return np.asarray(numbers.reshape(-1)[term_order(labels, numbers.size, terms, what)])
+
+
+def some_terms(labels: Sequence[Any], terms: Sequence[str], what: str) -> Array:
+    """The place of each label among the terms, of which it may name only some."""
+    names = [str(label) for label in labels]
+    ours = spelling.meanings(terms)
+    found = _find(list(terms), names)
+    if ABSENT in found:
+        found = _find(ours, spelling.meanings(_respelt(names, list(terms)), ours))
+    if ABSENT in found:
+        name = names[int(np.argmax(found == ABSENT))]
+        raise WorkbenchError(f"{what} names `{name}`, which is no term. {nearest(name, terms)}")
+    return found
 
 
 def term_order(

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Hashable
 from numbers import Integral, Real
 
 from workbench.errors import WorkbenchError, listing
@@ -24,6 +25,7 @@ NODE_VALUES = 30_000_000
 NODE_WORK = 3e13
 DRAWS = 1_000_000
 CHAINS = 64
+RESAMPLES = 100_000
 # Chains × draws × parameters: 400 MB of draws, and a few times that while they are checked.
 DRAWN_VALUES = 50_000_000
 # Squared ratios of values, such as the variance of a weight, must stay well inside float64.
@@ -58,11 +60,25 @@ def positive(name: str, value: object) -> float:
     return float(value)
 
 
+def finite(name: str, value: object) -> float:
+    """`value` as a float, or a refusal."""
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise WorkbenchError(f"`{name}` must be a finite number, not {value!r}.")
+    return float(value)
+
+
 def probability(value: object) -> float:
     """The coverage of an interval, or a refusal."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise WorkbenchError(f"`prob` must lie between 0 and 1, such as 0.95, not {value!r}.")
     return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    """True or False, or a refusal."""
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise WorkbenchError(f"`{name}` must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:

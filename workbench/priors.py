@@ -1,17 +1,15 @@
-"""Priors on the noise and on the weights."""
+"""Priors on a scale, the noise's or the weights'; and the names of those on the weights."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-
-from workbench import labels, limits
-from workbench.arrays import Array
+from workbench import limits
 from workbench.console import legible
-from workbench.errors import WorkbenchError, counted, quoted
+from workbench.errors import WorkbenchError, quoted
 from workbench.model.kernel import Kernel
+from workbench.model.normal import Learnt, Normal
 
 __all__ = [
     "Exponential",
@@ -21,6 +19,7 @@ __all__ = [
     "HalfNormal",
     "HalfStudentT",
     "Known",
+    "Learnt",
     "NoisePrior",
     "Normal",
 ]
@@ -67,9 +66,16 @@ class Scale(ABC):
         """β, where the rows alone would make it `estimate`."""
         return estimate
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         values = ", ".join(f"{getattr(self, field.name):g}" for field in fields(self))
-        return legible(f"{type(self).__name__}({values}) on {SYMBOLS[self.coordinate]}")
+        return f"{type(self).__name__}({values}) on {SYMBOLS[self.coordinate]}"
+
+    def __str__(self) -> str:
+        return legible(self._text())
+
+    def on_tau(self) -> str:
+        """In words, where it is put on the weights' scale τ = α^-½."""
+        return legible(self._text().replace("σ", "τ").replace("β", "α"))
 
 
 @dataclass(frozen=True)
@@ -99,8 +105,8 @@ class Flat(NoisePrior):
     def distribution(self) -> tuple[str, dict[str, float]]:
         return ("Flat" if self.on == "log_sigma" else "HalfFlat"), {}
 
-    def __str__(self) -> str:
-        return legible(f"flat in {SYMBOLS[self.on]}")
+    def _text(self) -> str:
+        return f"flat in {SYMBOLS[self.on]}"
 
 
 @dataclass(frozen=True)
@@ -200,84 +206,5 @@ class Known(Scale):
     def beta_given(self, estimate: float) -> float:
         return self.beta
 
-    def __str__(self) -> str:
-        return legible(f"known, β = {self.beta:g}")
-
-
-@dataclass(frozen=True)
-class ByTerm:
-    """Values that came with the names of their terms."""
-
-    names: tuple[str | int, ...]
-    values: tuple[float, ...]
-
-
-type PerTerm = float | tuple[float, ...] | ByTerm
-
-
-@dataclass(frozen=True, init=False)
-class Normal:
-    """Independent normal priors on the weights. Bishop's α is 1/sd².
-
-    Give a scalar, a list in the terms' order, or a dict or Series by term. `sd=inf` leaves a term
-    flat.
-
-    >>> print(Normal(0, [math.inf, 2]), Normal(0, {"x": 2, "Intercept": 10}))
-    Normal(0, [inf, 2]) Normal(0, {x: 2, Intercept: 10})
-    """
-
-    mean: PerTerm
-    sd: PerTerm
-
-    def __init__(self, mean: Any = 0.0, sd: Any = 1.0) -> None:
-        object.__setattr__(self, "mean", _per_term("mean", mean))
-        object.__setattr__(self, "sd", _per_term("sd", sd))
-        if not np.all(np.abs(_numbers(self.mean)) <= limits.MAGNITUDE**2):
-            raise WorkbenchError(f"`Normal(mean)` must be finite, not {mean!r}.")
-        for value in _numbers(self.sd):
-            if value != math.inf:
-                limits.positive("Normal(sd)", value)
-
-    def on(self, terms: tuple[str, ...]) -> tuple[Array, Array]:
-        """The mean and the sd of each term's weight."""
-        return _on("mean", self.mean, terms), _on("sd", self.sd, terms)
-
-    def __str__(self) -> str:
-        return f"Normal({_brief(self.mean)}, {_brief(self.sd)})"
-
-
-def _per_term(name: str, value: Any) -> PerTerm:
-    if isinstance(value, ByTerm):
-        return value
-    names, numbers = labels.unpack(value, f"`Normal({name})`")
-    if names is not None:
-        plain = (name if isinstance(name, int) else str(name) for name in names)
-        return ByTerm(tuple(plain), tuple(numbers.tolist()))
-    return tuple(numbers.tolist()) if numbers.ndim else float(numbers)
-
-
-def _numbers(value: PerTerm) -> tuple[float, ...]:
-    if isinstance(value, ByTerm):
-        return value.values
-    return value if isinstance(value, tuple) else (value,)
-
-
-def _on(name: str, value: PerTerm, terms: tuple[str, ...]) -> Array:
-    if isinstance(value, ByTerm):
-        return np.take(value.values, labels.match(value.names, terms, f"the prior's {name}"))
-    if isinstance(value, tuple) and len(value) != len(terms):
-        raise WorkbenchError(
-            f"The prior on w has {counted(len(value), name)}, but the model has "
-            f"{counted(len(terms), 'term')}: {quoted(terms)}. Give one value, or one for each term."
-        )
-    return np.full(len(terms), value)
-
-
-def _brief(value: PerTerm, most: int = 6) -> str:
-    shown = [f"{number:g}" for number in _numbers(value)]
-    if isinstance(value, float):
-        return shown[0]
-    if isinstance(value, ByTerm):
-        shown = [f"{name}: {text}" for name, text in zip(value.names, shown, strict=True)]
-    inside = ", ".join(shown if len(shown) <= most else [*shown[:most], "…"])
-    return f"{{{inside}}}" if isinstance(value, ByTerm) else f"[{inside}]"
+    def _text(self) -> str:
+        return f"known, β = {self.beta:g}"

@@ -138,7 +138,7 @@ def test_sums_in_other_coordinates_survive_cancellation():
     spec = wb.Spec("t ~ x + g")
     fit = wb.mle(spec, table).fit
     with mock.patch.object(sums, "_about", side_effect=AssertionError):
-        found = sums.sums_about(bind(spec, table), fit.w, fit.B)
+        found = sums.sums_about(bind(spec, table), fit.w, fit.B, np.zeros(21))
     assert_allclose(found.G, np.eye(21), atol=1e-9)
 
 

@@ -45,7 +45,7 @@ def test_a_formula_never_runs_code(term, tmp_path):
         ("t ~ x/2", r"I\(\.\.\.\)"),
         ("t ~ 2:x", r"I\(2 \* x\)"),
         ("t ~ dose mg", "backticks"),
-        ("t ~ x | height", "groups effects"),
+        ("t ~ x | height", "stands in brackets"),
         ("t + x ~ height", "Left of `~`"),
         ("t ~ t + x", "both sides"),
         ("t ~ 0", "no terms"),

@@ -13,7 +13,7 @@ from scipy import stats
 import workbench as wb
 from benchmarks.peers import problem
 
-OTHERS = {"marginal", "sweep", "estimates", "intervals", "funnel"}
+OTHERS = {"marginal", "sweep", "estimates", "intervals", "funnel", "profile", "shrinkage"}
 OF_A_RESULT = sorted(set(wb.plots.__all__) - OTHERS)
 AWKWARD = r"$\alpha_{$ <b> $x$ \n"
 

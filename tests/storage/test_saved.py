@@ -139,6 +139,9 @@ def test_the_record_has_the_formats_own_names(sinusoid, tmp_path):
         "target": "t",
         "w_prior": None,
         "noise_prior": {"class": "Known", "beta": 9},
+        "tau_prior": {"class": "Flat", "on": "sigma"},
+        "errors": None,
+        "weights": None,
         "missing": "refuse",
     }
     assert sorted(record["fit"]) == ["n", "rank", "rss", "t_norm"]

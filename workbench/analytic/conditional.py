@@ -33,7 +33,8 @@ class Conditional:
     """w = centre + B·d, where the entries of d are independent given u = ln β.
 
     With ρ = exp(u − u0), the exponent is β·rest + ρ‖y − c∘d‖² + ‖q − W·d‖²: the rows' misfit, then
-    the prior's. Functions of u take an array of any shape, real or complex.
+    the prior's. A learnt scale multiplies the prior's by exp(a − a0), where a = ln α. Functions of
+    u take an array of any shape, real or complex.
     """
 
     fit: LeastSquares
@@ -44,6 +45,7 @@ class Conditional:
     y: Array
     q: Array
     log_prior_constant: float
+    a0: float = 0.0
 
     @property
     def B(self) -> Array:
@@ -53,32 +55,33 @@ class Conditional:
     def _pull(self) -> Array:
         return np.asarray(self.q @ self.axes.W)
 
-    def moments(self, u: Any) -> Diagonal:
+    def moments(self, u: Any, a: Any = 0.0) -> Diagonal:
         """The distribution of d, along a new last axis."""
         rho = np.exp(np.asarray(u) - self.u0)[..., None]
+        alpha = np.exp(np.asarray(a) - self.a0)[..., None]
         c = self.axes.c
-        precision = rho * c**2 + self.axes.s**2
-        return Diagonal((rho * c * self.y + self._pull) / precision, precision)
+        precision = rho * c**2 + alpha * self.axes.s**2
+        return Diagonal((rho * (c * self.y) + alpha * self._pull) / precision, precision)
 
-    def mean(self, u: Any) -> Array:
+    def mean(self, u: Any, a: Any = 0.0) -> Array:
         """m_N (Bishop 3.50), which is also the mode."""
-        return np.asarray(self.centre + self.moments(u).mean @ self.B.T)
+        return np.asarray(self.centre + self.moments(u, a).mean @ self.B.T)
 
-    def marginals(self, A: Matrix, u: Array) -> tuple[Array, Array]:
+    def marginals(self, A: Matrix, u: Array, a: Any = 0.0) -> tuple[Array, Array]:
         """The means of A·(w − centre) and its variances, as len(u) × len(A)."""
         if not self.q.size:
             return self._under_flat(self._leverage(A), u)
-        if isinstance(A, Banded) and len(A) >= len(self.B) and (forms := self._leverages(u)):
-            means = self.B @ self.moments(u).mean.T
+        if isinstance(A, Banded) and len(A) >= len(self.B) and (forms := self._leverages(u, a)):
+            means = self.B @ self.moments(u, a).mean.T
             return (A @ means).T, np.array([form(A) for form in forms])
-        parts = [self.along(AB, u) for AB in self._leverage.products(A)]
+        parts = [self.along(AB, u, a) for AB in self._leverage.products(A)]
         return np.hstack([mean for mean, _ in parts]), np.hstack([each for _, each in parts])
 
-    def along(self, AB: Array, u: Array) -> tuple[Array, Array]:
+    def along(self, AB: Array, u: Array, a: Any = 0.0) -> tuple[Array, Array]:
         """`marginals`, given A·B."""
         if not self.q.size:
             return self._under_flat(np.einsum("ij,ij->i", AB, AB), u)
-        mean, precision = self.moments(u)
+        mean, precision = self.moments(u, a)
         return mean @ AB.T, (1 / precision) @ (AB * AB).T
 
     def _under_flat(self, at_u0: Array, u: Array) -> tuple[Array, Array]:
@@ -94,13 +97,13 @@ class Conditional:
     def _kept(self) -> dict[bytes, list[Leverage]]:
         return {}
 
-    def _leverages(self, u: Array) -> list[Leverage]:
+    def _leverages(self, u: Array, a: Any) -> list[Leverage]:
         """One for each β of a short rule, kept for the next block of rows."""
         if len(u) > _SHORT_RULE or len(u) * self.B.size > _KEPT_VALUES:
             return []
-        key = u.tobytes()
+        key = np.append(u, a).tobytes()
         if (found := self._kept.get(key)) is None:
-            found = [Leverage(self.B / np.sqrt(each)) for each in self.moments(u).precision]
+            found = [Leverage(self.B / np.sqrt(each)) for each in self.moments(u, a).precision]
             self._kept.clear()
             self._kept[key] = found
         return found
@@ -137,9 +140,9 @@ class Conditional:
         scale = np.linalg.norm(self.B, axis=1)
         return scale, lu_factor(self.B / scale[:, None], check_finite=False)
 
-    def whitened(self, w: Array, u: Array) -> Array:
+    def whitened(self, w: Array, u: Any, a: Any = 0.0) -> Array:
         """Independent standard normals under any prior. Their squares sum to the χ² pivot."""
-        mean, precision = self.moments(u)
+        mean, precision = self.moments(u, a)
         return np.asarray((self.coordinates(w) - mean) * np.sqrt(precision))
 
 

@@ -18,10 +18,11 @@ class PairDensity(NamedTuple):
 
 def pair_density(exact: ExactPosterior, i: int, j: int, points: int = 121) -> PairDensity:
     """The contour of `mass` at 0.95 bounds the smallest region that holds 95% of the posterior."""
-    given, (u, weights) = exact.given_beta, exact.short_rule
+    given = exact.given_beta
+    u, weights, a = exact.short_rule
     # In these coordinates the pair is white at the mode of β, however correlated it is.
     Q, T = np.linalg.qr(given.B[[i, j]].T)
-    mean, precision = given.moments(u)
+    mean, precision = given.moments(u, a)
     centres = mean @ Q
     covariances = np.einsum("mp,km,mq->kpq", Q, 1 / precision, Q)
     spread = np.abs(centres).max(axis=1) + 4.5 * np.sqrt(np.trace(covariances, axis1=1, axis2=2))
@@ -38,5 +39,5 @@ def pair_density(exact: ExactPosterior, i: int, j: int, points: int = 121) -> Pa
     levels, rank = np.unique(np.round(-np.log(density + 1e-300), 9), return_inverse=True)
     shares = np.bincount(rank, cells, len(levels))
     mass = (np.cumsum(shares) - shares / 2)[rank]
-    a, b = (given.centre[[i, j]] + grid @ T).T
-    return PairDensity(*(values.reshape(points, points) for values in (a, b, mass)))
+    x, y = (given.centre[[i, j]] + grid @ T).T
+    return PairDensity(*(values.reshape(points, points) for values in (x, y, mass)))

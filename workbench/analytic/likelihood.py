@@ -9,7 +9,7 @@ import pandas as pd
 from workbench import limits
 from workbench.arrays import Array
 from workbench.design.binding import bind, bind_either, bind_inputs
-from workbench.design.blocks import tabulate
+from workbench.design.predicting import NewRows, Predictor
 from workbench.errors import WorkbenchError
 from workbench.labels import by_term
 from workbench.linalg import sums
@@ -39,7 +39,7 @@ def log_likelihood(spec: Spec, data: Any, w: Any, beta: float) -> float:
     design = bind(spec, data)
     weights = _finite(by_term(w, design.terms, "`w`"))
     rss, n = sums.squared_error(design, weights)
-    return float(gaussian_log_likelihood(rss, n, beta))
+    return float(gaussian_log_likelihood(rss, n, beta) + design.log_factor)
 
 
 def gaussian_log_likelihood(rss: Any, n: int, beta: Any) -> Any:
@@ -57,9 +57,16 @@ def simulate(spec: Spec, x: Any, w: Any, beta: float, seed: int | None = None) -
     sigma = 0.0 if beta == math.inf else limits.positive("beta", beta) ** -0.5
     design = bind_inputs(spec, x)
     weights = _finite(by_term(w, design.terms, "`w`"))
-    y = tabulate(design.encoder, design.rows.source, lambda Phi: (Phi @ weights)[:, None], ("y",))
-    noise = np.random.default_rng(limits.seed(seed)).normal(0, sigma, len(y))
-    return np.asarray(y["y"].to_numpy() + noise)
+    noisy = bool(sigma)
+    if noisy and spec.row_column and not design.rows.source.has(spec.row_column):
+        raise WorkbenchError(f"Each row's noise depends on its `{spec.row_column}`. Give that too.")
+
+    def mean_and_sd(rows: NewRows) -> Array:
+        return np.column_stack([rows.Phi @ weights, sigma * np.sqrt(rows.noise)])
+
+    predictor = Predictor(spec, design.encoder, noisy)
+    y, sd = predictor.tabulate(design.rows.source, mean_and_sd, "y", "sd").to_numpy().T
+    return np.asarray(y + sd * np.random.default_rng(limits.seed(seed)).standard_normal(len(y)))
 
 
 def _finite(w: Array) -> Array:

@@ -3,96 +3,55 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri, stdtrit
 
-from workbench import limits
+from workbench.analytic.classical import Criteria, Fit
 from workbench.analytic.degeneracy import why_not_unique
 from workbench.analytic.likelihood import gaussian_log_likelihood
-from workbench.analytic.regression import Regression
 from workbench.arrays import Array
-from workbench.design.blocks import per_row
-from workbench.design.matrix import Matrix
+from workbench.design.predicting import NewRows
 from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares
 from workbench.linalg.leverage import Leverage
-from workbench.shown import Shown
 
 if TYPE_CHECKING:
     from workbench.views.layout import Layout
 
-type Band = Literal["prediction", "mean", "plug-in"]
-
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MLE(Shown):
-    """The maximum-likelihood weights and noise precision."""
+class MLE(Fit, Criteria):
+    """The maximum-likelihood weights and noise precision.
 
-    regression: Regression
+    With `errors` or `weights`, each residual is first divided by its error, or multiplied by the
+    root of its weight.
+    """
 
     @property
     def fit(self) -> LeastSquares:
         return self.regression.fit
 
+    @property
+    def is_unique(self) -> bool:
+        return self.fit.is_unique
+
     def unique(self) -> "MLE":
         """Itself, or a refusal that names the columns at fault."""
-        if not self.fit.is_unique:
+        if not self.is_unique:
             reason = why_not_unique(self.fit.R, self.n, self.fit.rank, self.regression.terms)
             raise WorkbenchError(f"There is no unique w_ML. {reason}.")
         return self
 
-    @cached_property
-    def w(self) -> pd.Series:
-        """w_ML (Bishop 3.15), by term."""
-        return self.regression.by_term(self.fit.w, "w")
-
-    @cached_property
-    def se(self) -> pd.Series:
-        """The classical standard errors. Unless the noise is known, they estimate it with N − M."""
-        return self.regression.by_term(
-            self.classical_sigma * np.linalg.norm(self.fit.B, axis=1), "se"
-        )
-
     @property
     def exists(self) -> bool:
         """Whether the likelihood has one finite maximum."""
-        return self.fit.is_unique and math.isfinite(self.beta)
+        return self.is_unique and math.isfinite(self.beta)
 
     @property
-    def estimates_noise(self) -> bool:
-        return self.regression.spec.noise_prior.is_free
-
-    @property
-    def classical_sigma(self) -> float:
-        """σ as the standard errors take it: from RSS/(N − M), unless it is known."""
-        return float(self._beta(self.n - len(self.fit.w)) ** -0.5)
-
-    def _beta(self, rows: int) -> float:
-        estimate = math.nan if rows <= 0 else rows / self.rss if self.rss else math.inf
-        return self.regression.spec.noise_prior.beta_given(estimate)
-
-    @property
-    def n(self) -> int:
-        """The number of rows fitted."""
-        return self.fit.n
-
-    @property
-    def dropped(self) -> int:
-        """The number of incomplete rows left out."""
-        return self.regression.dropped
-
-    @property
-    def skipped(self) -> int:
-        """The lines under a file's header that were no rows: empty, comments or listed."""
-        return self.regression.reading.skipped
-
-    @property
-    def reading(self) -> str:
-        """How the file was read, and what was skipped. Empty for a table in memory."""
-        return self.regression.reading.text
+    def weights(self) -> Array:
+        """w_ML (Bishop 3.15)."""
+        return self.fit.w
 
     @property
     def rss(self) -> float:
@@ -106,7 +65,7 @@ class MLE(Shown):
 
     @property
     def rmse(self) -> float:
-        """√(2E_D/N) (Bishop 1.3)."""
+        """√(2E_D/N) (Bishop 1.3), which equals σ_ML unless the noise is known."""
         return math.sqrt(2 * self.error / self.n)
 
     @property
@@ -115,41 +74,59 @@ class MLE(Shown):
         return self._beta(self.n)
 
     @property
-    def sigma(self) -> float:
-        """β^-½, which equals the RMSE unless the noise is known."""
-        return float(self.beta**-0.5)
-
-    @property
     def log_likelihood(self) -> float:
         """The log-likelihood at its maximum (Bishop 3.11)."""
         if math.isinf(self.beta):
             return math.inf
-        return float(gaussian_log_likelihood(self.rss, self.n, self.beta))
+        scaled = gaussian_log_likelihood(self.rss, self.n, self.beta)
+        return float(scaled + self.regression.log_factor)
 
-    def predict(self, new: Any, prob: float = 0.95, kind: Band = "prediction") -> pd.DataFrame:
-        """`mean`, `lower` and `upper` for each row of new inputs.
+    @property
+    def spare(self) -> int:
+        """N − M."""
+        return self.n - len(self.fit.w)
 
-        Args:
-            kind: `"prediction"` is the classical interval for a new target, and `"mean"` that
-                for the curve. `"plug-in"` is N(w_MLᵀφ(x), 1/β_ML) (Bishop 1.64), which takes the
-                estimates for the truth, and so covers less than it says.
-        """
-        prob = limits.probability(prob)
-        limits.one_of("kind", kind, ("prediction", "mean", "plug-in"))
-        return per_row(self.regression.encoder, new, lambda Phi: self.band(Phi, prob, kind))
+    @property
+    def chi2(self) -> float:
+        """The squared residuals over the stated variances, summed. NaN where none are stated."""
+        if not self.estimates_noise:
+            return self.beta * self.rss
+        return math.nan if self.regression.spec.errors is None else self.rss
 
-    def band(self, Phi: Matrix, prob: float, kind: Band) -> Array:
-        """`predict`, on rows of a design matrix."""
-        level = (1 + prob) / 2
-        if kind == "plug-in":
-            half = np.full(len(Phi), self.sigma * ndtri(level))
-        else:
-            leverage = self._leverage(Phi)
-            variance = leverage if kind == "mean" else 1 + leverage
-            freedom = self.n - len(self.fit.w) if self.estimates_noise else math.inf
-            half = stdtrit(freedom, level) * self.classical_sigma * np.sqrt(variance)
-        y = Phi @ self.fit.w
-        return np.column_stack([y, y - half, y + half])
+    @property
+    def r2(self) -> float:
+        """1 − RSS/TSS. TSS is taken about the mean of t if the terms hold a constant, or else 0."""
+        fitted = self.fit.R @ self.fit.w
+        ones = self.fit.R @ self.regression.constant
+        if ones.any():
+            fitted = fitted - ones * (ones @ fitted) / (ones @ ones)
+        explained = float(fitted @ fitted)
+        is_constant = not self.rss and explained <= (100 * self.fit.rounding(self.fit.w)) ** 2
+        return math.nan if is_constant else explained / (explained + self.rss)
+
+    @property
+    def counted(self) -> int:
+        return self.fit.rank
+
+    @property
+    def classical_sigma(self) -> float:
+        """σ as the standard errors take it: from RSS/(N − M), unless it is known."""
+        return float(self._beta(self.spare) ** -0.5)
+
+    def _beta(self, rows: int) -> float:
+        estimate = math.nan if rows <= 0 else rows / self.rss if self.rss else math.inf
+        return self.regression.spec.noise_prior.beta_given(estimate)
+
+    @property
+    def freedom(self) -> float:
+        return self.spare if self.estimates_noise else math.inf
+
+    @cached_property
+    def root(self) -> Array:
+        return np.asarray(self.classical_sigma * self.fit.B)
+
+    def variance(self, rows: NewRows) -> Array:
+        return np.asarray(self.classical_sigma**2 * (rows.noise + self._leverage(rows.Phi)))
 
     @cached_property
     def _leverage(self) -> Leverage:

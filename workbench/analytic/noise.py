@@ -13,10 +13,11 @@ from workbench.linalg.coordinates import Peak
 
 
 class Rule(NamedTuple):
-    """Values of ln β, and weights that average over them."""
+    """Values of ln β, and weights that average over them. With a learnt scale, of ln α too."""
 
     u: Array
     weights: Array
+    a: Any = 0.0
 
 
 class NoiseLaw(ABC):

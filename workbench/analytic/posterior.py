@@ -1,16 +1,19 @@
 """The exact posterior: Gaussian in w given β, and one integral over β (Bishop 3.3)."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from workbench import limits
 from workbench.analytic import modes, propriety, scores
 from workbench.analytic.conditional import Conditional, condition
+from workbench.analytic.contrasts import read_contrasts
 from workbench.analytic.exact import Exact, Moments, Scores
 from workbench.analytic.marginalise import noise_law
 from workbench.analytic.marginals import Marginal, Mixture, Sigma, StudentT
@@ -18,21 +21,24 @@ from workbench.analytic.mle import MLE
 from workbench.analytic.noise import GammaNoise, NoiseLaw, Rule
 from workbench.analytic.quadrature import QuadratureNoise, gauss_rule
 from workbench.analytic.regression import Point, Regression
+from workbench.analytic.solve import maximum
+from workbench.analytic.spread import Spread
 from workbench.arrays import Array
-from workbench.design.blocks import per_row
-from workbench.design.matrix import Matrix
+from workbench.design.predicting import NewRows
 from workbench.errors import WorkbenchError
 from workbench.linalg.coordinates import Coordinates
 from workbench.linalg.least_squares import LeastSquares
+from workbench.model.normal import Covariance, Normal
 from workbench.model.parameters import Parameters
 from workbench.priors import Flat
 
 if TYPE_CHECKING:
+    from workbench.analytic.learnt.fits import GroupMLE
     from workbench.views.layout import Layout
 
-# Mixtures are evaluated for this many (row, β) pairs at a time.
+# Mixtures are evaluated for this many (row, node) pairs at a time.
 _MIXTURE_VALUES = 1 << 17
-# For more rows than this, finding a shorter rule over β pays.
+# For more rows than this, finding a shorter rule pays.
 _MANY_ROWS = 100
 # It is tried on this many weights, each magnified until it outweighs the noise.
 _PROBES = 50
@@ -47,6 +53,9 @@ class ExactPosterior(Exact):
     given_beta: Conditional
     noise: NoiseLaw
 
+    # How far a short rule's CDFs may be from the whole rule's.
+    _close_enough = 1e-10
+
     @classmethod
     def of(cls, regression: Regression) -> "ExactPosterior":
         """The posterior, or a refusal where there is none."""
@@ -60,55 +69,128 @@ class ExactPosterior(Exact):
     def fit(self) -> LeastSquares:
         return self.regression.fit
 
-    @property
-    def mle(self) -> MLE:
-        return MLE(self.regression)
+    @cached_property
+    def mle(self) -> "MLE | GroupMLE":
+        return maximum(self.regression)
 
     @property
     def parameters(self) -> Parameters:
         return self.regression.parameters
 
+    @property
+    def _scales(self) -> dict[str, Marginal]:
+        """The marginals of the parameters after the weights."""
+        return {"beta": self.noise, "sigma": Sigma(self.noise)}
+
     def marginal(self, name: str) -> Marginal:
-        """The posterior of a term's weight, of `"beta"` or of `"sigma"`: `pdf`, `cdf`, `ppf`."""
-        if name in ("beta", "sigma"):
-            return self.noise if name == "beta" else Sigma(self.noise)
-        return self._weights[self.parameters.index(name)]
+        """The posterior of a weight, or of a scale such as `"sigma"`: `pdf`, `cdf`, `ppf`."""
+        if name in self._scales:
+            return self._scales[name]
+        picked = np.arange(len(self.centre)) == self.parameters.index(name)
+        return self.linear(NewRows.of(picked[None].astype(float)))[0]
 
     def quantiles(self, q: float) -> Array:
-        return np.hstack([law.ppf(q) for law in (self._weights, self.noise, Sigma(self.noise))])
+        return np.hstack([law.ppf(q) for law in (self._weights, *self._scales.values())])
 
     def scores(self, values: Array, steps: Array) -> Scores:
         m = len(self.centre)
-        found = scores.of_weights(self.given_beta, values[:m].T, np.log(values[m]), steps[:m])
-        if self.parameters.free[m]:
-            return scores.with_noise(found, self.noise, values[m], steps[m])
-        return found
+        found = scores.of_weights(self.given_beta, values[:m].T, np.log(values[m]), 0.0, steps[:m])
+        return self._with_noise(found, values[m], steps[m])
 
-    def predict(self, new: Any, prob: float = 0.95) -> pd.DataFrame:
-        """The predictive distribution of t (Bishop 3.57): `mean`, `lower` and `upper`."""
+    def _with_noise(self, found: Scores, beta: Array, step: float) -> Scores:
+        if not self.regression.spec.noise_prior.is_free:
+            return found
+        step /= math.exp(self.given_beta.u0)
+        z = ndtri(self.noise.cdf(beta))
+        return scores.with_scale(found, len(self.centre), self.noise, z, step)
+
+    def predict(
+        self,
+        new: Any,
+        prob: float = 0.95,
+        kind: Literal["prediction", "mean"] = "prediction",
+        *,
+        sd: bool = False,
+    ) -> pd.DataFrame:
+        """`mean`, `lower` and `upper` for each row of new inputs.
+
+        Args:
+            kind: `"prediction"` is the predictive distribution of t (Bishop 3.57), and `"mean"`
+                the posterior of the curve.
+            sd: Add its standard deviation as a last column (Bishop 3.59).
+        """
         prob = limits.probability(prob)
-        return per_row(self.regression.encoder, new, lambda Phi: self.band(Phi, prob))
+        limits.one_of("kind", kind, ("prediction", "mean"))
+        names = ["mean", "lower", "upper", *(["sd"] if limits.flag("sd", sd) else [])]
 
-    def band(self, Phi: Matrix, prob: float) -> Array:
+        def columns(rows: NewRows) -> Array:
+            band = self.band(rows, prob)
+            return np.column_stack([band, np.sqrt(self._variance(rows))]) if sd else band
+
+        return self.regression.predictor(noisy=kind == "prediction").of(new, columns, *names)
+
+    def band(self, rows: NewRows, prob: float) -> Array:
         """`predict`, on rows of a design matrix."""
-        rule = self.short_rule if len(Phi) > _MANY_ROWS else self._rule
+        rule = self.short_rule if len(rows) > _MANY_ROWS else self.rule
         nodes = 1 if isinstance(self.noise, GammaNoise) else len(rule.u)
         size = max(_MIXTURE_VALUES // nodes, 1)
-        parts = (Phi[start : start + size] for start in range(0, len(Phi), size))
-        laws = (self.linear(part, noisy=True, rule=rule) for part in parts)
+        parts = (rows[start : start + size] for start in range(0, len(rows), size))
+        laws = (self.linear(part, rule) for part in parts)
         bounds = [[law.ppf((1 - prob) / 2), law.ppf((1 + prob) / 2)] for law in laws]
-        return np.vstack([Phi @ self.centre, np.hstack(bounds)]).T
+        return np.vstack([rows.Phi @ self.centre, np.hstack(bounds)]).T
 
-    def draw(self, size: int, seed: int | None = None) -> tuple[Array, Array]:
-        """Independent exact draws of w and of β. No verdict rests on these."""
-        rng = np.random.default_rng(limits.seed(seed))
-        m = len(self.regression.terms)
-        beta = self.noise.ppf(
-            rng.uniform(size=limits.whole("size", size, 1, limits.DRAWN_VALUES // m))
+    def _variance(self, rows: NewRows) -> Array:
+        return np.asarray(
+            self.spread.variances(rows.Phi) + times(rows.noise, self.noise.moment(-1))
         )
-        mean, precision = self.given_beta.moments(np.log(beta))
+
+    @cached_property
+    def cov(self) -> pd.DataFrame:
+        """The covariance of w, which is S_N (Bishop 3.51) where the noise is known."""
+        return self.regression.by_pair(self.spread.covariance())
+
+    def contrast(self, contrasts: Any, value: float = 0.0, prob: float = 0.95) -> pd.DataFrame:
+        """`summary` for linear combinations of the weights, and `p_above`, their mass over `value`.
+
+        Args:
+            contrasts: As for `MLE.contrast`.
+        """
+        names, C = read_contrasts(contrasts, self.regression.terms)
+        rows = NewRows.of(C)
+        mean, lower, upper = self.band(rows, limits.probability(prob)).T
+        sd = np.sqrt(self._variance(rows))
+        mean = np.where(self.spread.has_mean(C), mean, np.nan)
+        above = 1 - self.linear(rows).cdf(limits.finite("value", value))
+        columns = {"mean": mean, "sd": sd, "lower": lower, "upper": upper, "p_above": above}
+        return pd.DataFrame(columns, names)
+
+    def as_prior(self) -> Normal:
+        """This posterior as the `w_prior` for further rows. It must be normal."""
+        if (
+            any(scale.is_free for scale in self.regression.spec.scales)
+            or self.regression.spec.group
+        ):
+            raise WorkbenchError(
+                "The posterior of w is normal, and so a prior for further rows, only where the "
+                "noise is known and there is no learnt scale or group term. State the noise with "
+                "`noise_prior=priors.Known(beta)` or `errors`, or fit all the rows at once."
+            )
+        self.regression.encoder.check_repeatable()
+        cov = Covariance.of(self.regression.terms, self.given_beta.B)
+        return Normal(self.regression.by_term(self.centre, "mean"), cov=cov)
+
+    def draw(self, size: int, seed: int | None = None) -> tuple[Array, ...]:
+        """Independent exact draws of w, of β, and of any τ. No verdict rests on these."""
+        rng = np.random.default_rng(limits.seed(seed))
+        size = limits.whole("size", size, 1, limits.DRAWN_VALUES // len(self.centre))
+        u, a = self._draw_scales(size, rng)
+        mean, precision = self.given_beta.moments(u, a)
         d = mean + rng.standard_normal(mean.shape) / np.sqrt(precision)
-        return self.given_beta.centre + d @ self.given_beta.B.T, beta
+        w = self.given_beta.centre + d @ self.given_beta.B.T
+        return (w, np.exp(u), np.exp(-a / 2)) if self.regression.spec.has_tau else (w, np.exp(u))
+
+    def _draw_scales(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        return np.log(self.noise.ppf(rng.uniform(size=size))), np.zeros(size)
 
     @cached_property
     def mode(self) -> Point | None:
@@ -135,29 +217,42 @@ class ExactPosterior(Exact):
         if not self.has_evidence:
             raise WorkbenchError(
                 "A flat prior has no normalising constant, so the evidence is undefined. Give "
-                "every weight a finite sd with `priors.Normal`, and the noise a proper prior."
+                "every weight a prior with `priors.Normal` or `priors.Learnt(intercept=True)`, "
+                "and each scale a proper one."
             )
+        return self._log_normaliser() + self.regression.log_factor
+
+    def _log_normaliser(self) -> float:
         if isinstance(self.noise, QuadratureNoise):
             return self.noise.log_normaliser
         return float(self.given_beta.log_evidence(self.given_beta.u0))
 
     @property
+    def has_profile(self) -> bool:
+        """Whether there is a τ with a profile likelihood."""
+        return False
+
+    @property
     def has_evidence(self) -> bool:
-        return not (
-            self.regression.prior.flat.any() or isinstance(self.regression.spec.noise_prior, Flat)
-        )
+        is_flat = any(isinstance(scale, Flat) for scale in self.regression.spec.scales)
+        return not (is_flat or self.regression.prior.flat.any())
 
     @cached_property
     def centre(self) -> Array:
         """The posterior mean of w, or its centre of symmetry where the tails allow no mean."""
-        u, weights = self._rule
-        return np.asarray(self.given_beta.centre + self._shifts(u).T @ weights)
+        return np.asarray(self.given_beta.centre + self.given_beta.B @ self.spread.mean)
+
+    @cached_property
+    def spread(self) -> Spread:
+        # The first directions are those that the prior leaves flat. Their variance is 1/β.
+        flat = np.arange(len(self.given_beta.B)) < self.regression.prior.flat.sum()
+        return Spread.of(self.given_beta, self.rule).following(flat, self.noise)
 
     @property
     def prior_shift(self) -> Array:
         """How far each weight's posterior mean is from w_ML, in standard errors."""
         # A prior that drags the weights away also inflates σ, so the rows' own σ is the yardstick.
-        sigma = self.mle.classical_sigma
+        sigma = MLE(self.regression).classical_sigma
         if not sigma > 0:
             sigma = math.exp(-self.given_beta.u0 / 2)
         return np.asarray((self.centre - self.fit.w) / np.linalg.norm(self.fit.B, axis=1) / sigma)
@@ -166,70 +261,76 @@ class ExactPosterior(Exact):
     def coordinates(self) -> Coordinates:
         return Coordinates(self.given_beta.centre, self.given_beta.B, self.noise.peaks())
 
-    def linear(
-        self, A: Matrix, noisy: bool = False, rule: Rule | None = None
-    ) -> StudentT | Mixture:
-        """The posterior of each entry of A·w, with the noise added if `noisy`."""
+    def linear(self, rows: NewRows, rule: Rule | None = None) -> StudentT | Mixture:
+        """The posterior of what each row stands for."""
         given = self.given_beta
-        loc = A @ self.given_beta.centre
-        noise_share = 1.0 if noisy else 0.0
+        loc = rows.Phi @ given.centre
         if isinstance(self.noise, GammaNoise):
-            a = self.noise.a
-            variance = given.marginals(A, np.zeros(1))[1][0] + noise_share  # at β = 1
-            return StudentT(loc, np.sqrt(variance * self.noise.rate / a), 2 * a)
-        u, weights = rule or self._rule
-        shifts, variances = given.marginals(A, u)
-        return Mixture(loc, shifts.T, np.sqrt(variances.T + noise_share * np.exp(-u)), weights)
+            shape = self.noise.a
+            variance = given.marginals(rows.Phi, np.zeros(1))[1][0] + rows.noise  # at β = 1
+            return StudentT(loc, np.sqrt(variance * self.noise.rate / shape), 2 * shape)
+        u, weights, a = rule or self.rule
+        shifts, variances = given.marginals(rows.Phi, u, a)
+        variances = variances.T + np.outer(rows.noise, np.exp(-u))
+        if rows.unseen.any():
+            variances += np.outer(rows.unseen, np.exp(-a))
+        # A row of zeros, as at the origin of a line without an intercept, is certain.
+        return Mixture(loc, shifts.T, np.sqrt(variances) + 1e-300, weights)
 
     @cached_property
     def _weights(self) -> StudentT | Mixture:
-        return self.linear(np.eye(len(self.regression.terms)))
+        return self.linear(NewRows.of(np.eye(len(self.regression.terms))))
 
     @cached_property
-    def _rule(self) -> Rule:
+    def rule(self) -> Rule:
         return self.noise.rule()
+
+    def _shorter_rules(self) -> Iterator[Rule]:
+        if isinstance(self.noise, QuadratureNoise):
+            yield from (gauss_rule(self.rule, size) for size in (3, 4, 6, 8, 12, 16, 24, 32))
 
     @cached_property
     def short_rule(self) -> Rule:
-        """The shortest Gauss rule that gives the weights' and the noise's quantiles to 8 digits."""
-        if not isinstance(self.noise, QuadratureNoise):
-            return self._rule
+        """The shortest that gives the quantiles of some weights, the noise and a new group."""
+        if len(self.rule.u) == 1 or isinstance(self.noise, GammaNoise):
+            return self.rule
         m = len(self.regression.terms)
-        sigma_sd = self.scale[-1]
-        magnified = np.eye(m)[:_PROBES] / self.scale[:m] * sigma_sd * _MAGNIFIED
-        probes = np.vstack([np.zeros(m), magnified])
-        full = self.linear(probes, noisy=True)
+        some = np.unique(np.linspace(0, m - 1, _PROBES).astype(int))
+        sigma = math.exp(-self.given_beta.u0 / 2)
+        sds = np.linalg.norm(self.given_beta.B[some], axis=1, keepdims=True)
+        magnified = (np.arange(m) == some[:, None]) / sds * sigma * _MAGNIFIED
+        Phi = np.vstack([np.zeros((2, m)), magnified])
+        is_unseen = (np.arange(len(Phi)) == 0) & self.regression.spec.has_tau
+        probes = NewRows.of(Phi, np.where(is_unseen, 0.0, 1.0), np.where(is_unseen, 1.0, 0.0))
+        full = self.linear(probes)
         x = np.array([full.ppf(q) for q in (0.001, 0.3, 0.999)])
-        for size in (3, 4, 6, 8, 12, 16, 24, 32):
-            rule = gauss_rule(*self._rule, size)
-            short = self.linear(probes, noisy=True, rule=rule)
-            if np.allclose(short.cdf(x), full.cdf(x), rtol=0, atol=1e-10):
+        right = full.cdf(x)
+        for rule in self._shorter_rules():
+            if np.abs(self.linear(probes, rule).cdf(x) - right).max() <= self._close_enough:
                 return rule
-        return self._rule
-
-    def _shifts(self, u: Array) -> Array:
-        return np.asarray(self.given_beta.moments(u).mean @ self.given_beta.B.T)
+        return self.rule
 
     @cached_property
     def moments(self) -> Moments:
-        given, noise = self.given_beta, self.noise
-        u, weights = self._rule
-        flat = self.regression.prior.flat
-        shifts = self._shifts(u)
-        variance = weights @ (shifts - weights @ shifts) ** 2
-        # The first directions are those that the prior leaves flat. Their variance is 1/β, which
-        # has no mean where the tail of σ is heavy; only terms with a flat prior move along them.
-        k = int(flat.sum())
-        variance += given.B[:, k:] ** 2 @ (weights @ (1 / given.moments(u).precision[:, k:]))
-        along_flat = np.sum(given.B[flat, :k] ** 2, axis=1)
-        variance[flat] += along_flat * math.exp(given.u0) * noise.moment(-1)
-        mean = np.where(flat & math.isinf(noise.moment(-0.5)), np.nan, self.centre)
+        every = np.eye(len(self.centre))
+        mean = np.where(self.spread.has_mean(every), self.centre, np.nan)
+        sd = np.sqrt(self.spread.variances())
+        scales = self._scale_moments()
+        return Moments(np.append(mean, scales.mean), np.append(sd, scales.sd))
+
+    def _scale_moments(self) -> Moments:
+        powers = (1, -0.5)
         return Moments(
-            np.append(mean, [noise.moment(1), noise.moment(-0.5)]),
-            np.append(np.sqrt(variance), [noise.spread(1), noise.spread(-0.5)]),
+            np.array([self.noise.moment(k) for k in powers]),
+            np.array([self.noise.spread(k) for k in powers]),
         )
 
     def layout(self) -> "Layout":
         from workbench.views import layouts
 
         return layouts.of_posterior(self)
+
+
+def times(shares: Array, variance: float) -> Array:
+    """A share of zero adds nothing, even of an infinite variance."""
+    return np.asarray(shares * np.where(shares > 0, variance, 0.0))

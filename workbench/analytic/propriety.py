@@ -25,7 +25,7 @@ def check_flat_terms(regression: Regression) -> None:
     flat = regression.prior.flat
     if fit.is_unique or not flat.any():
         return
-    R = np.linalg.qr(fit.R[:, flat], mode="r")
+    R = np.linalg.qr(regression.prior.along_flat(fit.R), mode="r")
     if (rank := len(span(R))) < len(R):
         reason = why_not_unique(R, fit.n, rank, tuple(np.array(regression.terms)[flat].tolist()))
         raise WorkbenchError(

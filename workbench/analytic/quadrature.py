@@ -93,7 +93,7 @@ class QuadratureNoise(NoiseLaw):
 
     @cached_property
     def _peaks(self) -> tuple[Peak, ...]:
-        u, weights = self.rule()
+        u, weights, _ = self.rule()
         found = sorted(self._modes)
         with np.errstate(all="ignore"):
             rising = modes.slope(self.log_density, u) > 0
@@ -153,8 +153,9 @@ def too_diffuse() -> WorkbenchError:
     )
 
 
-def gauss_rule(u: Array, weights: Array, size: int) -> Rule:
+def gauss_rule(rule: Rule, size: int) -> Rule:
     """A rule of `size` nodes with the same low moments as a long one, by Lanczos iteration."""
+    u, weights, _ = rule
     centre = weights @ u
     basis = np.sqrt(weights)[None, :]
     for _ in range(size - 1):

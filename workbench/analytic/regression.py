@@ -9,6 +9,9 @@ import pandas as pd
 from workbench.arrays import Array
 from workbench.data.source import Reading
 from workbench.design.encoder import Encoder
+from workbench.design.predicting import Predictor
+from workbench.design.weights import Weights
+from workbench.linalg.arrowhead import Arrowhead
 from workbench.linalg.least_squares import LeastSquares
 from workbench.model.parameters import Parameters
 from workbench.model.spec import Spec
@@ -17,11 +20,17 @@ from workbench.model.weight_prior import WeightPrior
 
 @dataclass(frozen=True, eq=False)
 class Regression:
+    """`fit` is that of the rows as `Design` scales them, and `log_factor` is as there."""
+
     spec: Spec
     encoder: Encoder
     fit: LeastSquares
     dropped: int
     reading: Reading
+    log_factor: float
+    # The weights whose curve is 1 at every row, or zeros; and Φ's means, if the prior is centred.
+    constant: Array
+    means: Array | None
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -32,11 +41,29 @@ class Regression:
         return self.spec.parameters(self.terms)
 
     @cached_property
+    def weights(self) -> Weights:
+        return Weights.of(self.spec, self.encoder, self.means)
+
+    @property
     def prior(self) -> WeightPrior:
-        return self.spec.weight_prior(self.terms)
+        return self.weights.prior
+
+    @cached_property
+    def arrowhead(self) -> Arrowhead:
+        """The rows, where the last weights share a learnt scale."""
+        make = Arrowhead.of_factor if self.spec.group else Arrowhead.of_dense
+        return make(self.fit, self.weights.first_learnt)
+
+    def predictor(self, noisy: bool) -> Predictor:
+        return Predictor(self.spec, self.encoder, noisy)
 
     def by_term(self, values: Array, name: str) -> pd.Series:
-        return pd.Series(values, _index(self.terms).copy(), name=name, copy=True)
+        """For the first terms, or for all."""
+        return pd.Series(values, _index(self.terms[: len(values)]).copy(), name=name, copy=True)
+
+    def by_pair(self, matrix: Array) -> pd.DataFrame:
+        index = _index(self.terms[: len(matrix)])
+        return pd.DataFrame(matrix, index.copy(), index.copy())
 
 
 @lru_cache(maxsize=16)
@@ -47,10 +74,11 @@ def _index(terms: tuple[str, ...]) -> pd.Index:
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """One value of the parameters, such as a MAP."""
+    """One value of the parameters, such as a MAP. `tau` is None without a learnt scale."""
 
     w: pd.Series
     beta: float
+    tau: float | None = None
 
     @property
     def sigma(self) -> float:
@@ -58,4 +86,5 @@ class Point:
 
     def values(self) -> Array:
         """In the order of `Regression.parameters`."""
-        return np.append(self.w.to_numpy(), [self.beta, self.sigma])
+        scales = [self.beta, self.sigma] if self.tau is None else [self.beta, self.sigma, self.tau]
+        return np.append(self.w.to_numpy(), scales)

@@ -1,9 +1,11 @@
 """Turn a regression's draws into quantities that are standard normal under any prior.
 
-β is scored under its marginal. Each weight is scored under its normal distribution given the β of
-the same draw, which stays sharp however heavy the marginal's tails are, and also shows draws whose
-w and β do not belong together.
+A scale is scored under its marginal. Each weight is scored under its normal distribution given the
+scales of the same draw, which stays sharp however heavy the marginal's tails are, and also shows
+draws whose weights and scales do not belong together.
 """
+
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -17,7 +19,7 @@ from workbench.arrays import Array
 _RESOLVED_VARIANCE = 1e-10
 
 
-def of_weights(given: Conditional, w: Array, u: Array, steps: Array) -> Scores:
+def of_weights(given: Conditional, w: Array, u: Array, a: Any, steps: Array) -> Scores:
     """Each weight, the two extreme axes of their correlation, and the χ² pivot."""
     m = len(given.B)
     sd = np.linalg.norm(given.B, axis=1)
@@ -25,9 +27,9 @@ def of_weights(given: Conditional, w: Array, u: Array, steps: Array) -> Scores:
     rho = root @ root.T
     axes = _extreme_axes(root, rho) / sd
     offsets = w - given.centre
-    shifts, variances = given.along(np.vstack([given.B, axes @ given.B]), u)
+    shifts, variances = given.along(np.vstack([given.B, axes @ given.B]), u, a)
     linear = (np.hstack([offsets, offsets @ axes.T]) - shifts) / np.sqrt(variances)
-    white = given.whitened(w, u)
+    white = given.whitened(w, u, a)
     pivot = special.ndtri(special.chdtr(m, np.sum(white**2, axis=1)))
     stepped = given.centre + np.diag(steps)[steps > 0]
     joint_step = float(np.linalg.norm(given.coordinates(stepped)))
@@ -45,17 +47,18 @@ def _extreme_axes(root: Array, rho: Array) -> Array:
     return np.asarray(axes[:, [-1, 0]].T)
 
 
-def with_noise(weights: Scores, noise: NoiseLaw, beta: Array, step: float) -> Scores:
-    """β goes first, since a wrong β spoils the rest. It is independent of their scores."""
-    z = special.ndtri(noise.cdf(beta))
-    peak = noise.peaks()[0]
-    step /= np.exp(peak.u) * peak.width
+def with_scale(others: Scores, place: int, law: NoiseLaw, z: Array, step: float) -> Scores:
+    """A scale goes first, since a wrong one spoils the rest. It is independent of their scores.
+
+    `z` is its score, and `step` that to which the logarithm of its precision was rounded.
+    """
+    step /= law.peaks()[0].width
     return Scores(
-        singles=[len(weights.singles), *weights.singles],
-        z=np.vstack([z, weights.z]),
-        joint=np.vstack([z, weights.joint]),
-        rho=np.pad(weights.rho, (1, 0)),
-        steps=np.append(step, weights.steps),
-        joint_step=max(step, weights.joint_step),
-        integrated=(0,),
+        singles=[place, *others.singles],
+        z=np.vstack([z, others.z]),
+        joint=np.vstack([z, others.joint]),
+        rho=np.pad(others.rho, (1, 0)),
+        steps=np.append(step, others.steps),
+        joint_step=max(step, others.joint_step),
+        integrated=tuple(range(len(others.integrated) + 1)),
     )

@@ -1,7 +1,7 @@
 """From a spec and its data to what the rows say, and to the MLE."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,8 +13,12 @@ from workbench.arrays import EPS, Array
 from workbench.design.binding import bind
 from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError
-from workbench.linalg import least_squares, sums
+from workbench.linalg import groups, least_squares, sums
 from workbench.model.spec import Spec
+from workbench.spelling import INTERCEPT
+
+if TYPE_CHECKING:
+    from workbench.analytic.learnt.fits import EmpiricalBayes, GroupMLE
 
 # The literal formulas lose digits, so their exact fit leaves this many roundings.
 _LITERAL_ROUNDINGS = 1e3
@@ -22,15 +26,60 @@ _LITERAL_ROUNDINGS = 1e3
 
 def regress(design: Design) -> Regression:
     """Reduce the rows to what they say about w."""
-    fit = least_squares.solve(design)
-    rows = design.rows
+    fit = groups.solve(design).factor() if design.spec.group else least_squares.solve(design)
+    constant = np.zeros(len(design.terms))
+    if design.terms[0] == INTERCEPT:
+        constant[0] = 1.0
+    elif fit.is_unique and not design.spec.group:
+        constant = sums.constant_in(design, fit.B, fit.norms)
     return Regression(
-        design.spec, design.encoder, fit, rows.counts().dropped, rows.source.reading()
+        spec=design.spec,
+        encoder=design.encoder,
+        fit=fit,
+        dropped=design.rows.counts().dropped,
+        reading=design.rows.source.reading(),
+        log_factor=design.log_factor,
+        constant=constant,
+        means=design.weights.means,
     )
 
 
-def mle(spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "auto") -> MLE:
+def maximum(regression: Regression) -> "MLE | GroupMLE":
+    """The maximum-likelihood fit, whether or not it is unique."""
+    if not regression.spec.group:
+        return MLE(regression)
+    from workbench.analytic.learnt.fits import GroupMLE  # SciPy's root finder is slow to import
+
+    return GroupMLE(regression)
+
+
+def empirical_bayes(spec: Spec, data: Any) -> "EmpiricalBayes":
+    """Maximise the evidence over σ and τ, with every weight integrated out (Bishop 3.5).
+
+    With a group term this is REML. The priors on σ and τ play no part, but a `Known` one is used.
+
+    >>> import workbench as wb
+    >>> spec = wb.Spec(wb.basis.Polynomial(3), w_prior=wb.priors.Learnt())
+    >>> 3 < empirical_bayes(spec, wb.datasets.sinusoid(seed=0)).gamma < 4
+    True
+    """
+    from workbench.analytic.learnt.fits import EmpiricalBayes
+
+    if isinstance(spec, Spec) and not spec.has_tau:
+        raise WorkbenchError(
+            "`empirical_bayes` learns a scale τ, and this spec has none. Add a group term such as "
+            "`(1 | g)`, or `w_prior=priors.Learnt()`."
+        )
+    with progress.stage("Fitting"):
+        return EmpiricalBayes(regress(bind(spec, data))).unique()
+
+
+def mle(
+    spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "auto"
+) -> "MLE | GroupMLE":
     """Fit w_ML and β_ML. The spec's priors play no part, but a `Known` noise is used.
+
+    A group term's weights are integrated out, as lme4 does with `REML=FALSE`.
 
     Args:
         solver: `"auto"` is accurate on any design of full rank. `"normal"` and `"pinv"` take
@@ -45,8 +94,10 @@ def mle(spec: Spec, data: Any, *, solver: Literal["auto", "normal", "pinv"] = "a
     limits.one_of("solver", solver, ("auto", "normal", "pinv"))
     with progress.stage("Fitting"):
         design = bind(spec, data)
+        if spec.group and solver != "auto":
+            raise WorkbenchError('The book has no formula for a group term. Use `solver="auto"`.')
         regression = regress(design)
-        found = MLE(regression) if solver == "pinv" else MLE(regression).unique()
+        found = MLE(regression) if solver == "pinv" else maximum(regression).unique()
         if solver == "auto":
             return found
         w = _normal_equations(design) if solver == "normal" else _pseudo_inverse(design)

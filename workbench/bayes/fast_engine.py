@@ -1,21 +1,27 @@
 """Fill the fast model from the rows, find its mode, and sample it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import methodcaller
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from workbench.arrays import Array
 from workbench.bayes import fast_model
-from workbench.bayes.fast_model import FastData
+from workbench.bayes.fast_model import FastData, ScaleData
 from workbench.bayes.native import NativeDensity
 from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
 from workbench.design.blocks import Design
 from workbench.linalg import sums
 from workbench.linalg.coordinates import Coordinates, Peak, diagonalise
+from workbench.model.density import Points
+from workbench.model.kernel import Kernel
 from workbench.model.parameters import Draws, Parameters, regression_draws
+from workbench.priors import Scale
 
 # The coordinates are white already, so the warm-up has little more to find than the step size.
 TUNE = 250
@@ -24,51 +30,70 @@ TARGET_ACCEPT = 0.9
 CAREFUL_TARGET_ACCEPT = 0.99
 # A lighter mode than this cannot show in a run of usual length.
 LEAST_PEAK_MASS = 0.005
-# The search for the MAP scans these offsets of ln β, none of them zero, and climbs from the best.
+# The search for the MAP scans these offsets of each log precision, none of them zero, and climbs
+# from the best.
 _SCAN = np.arange(-40.3, 40, 0.5)
 _CLIMBS = 3
+# Heights in the scan that are this close are level.
+_LEVEL = 1e-9
 _AWAY = (2.0, -1.5, 1.0)
 
 
 @dataclass(frozen=True)
 class FastEngine:
-    """The fast model on one data set. Its point x = (z, s) stands for (w, ln β)."""
+    """The fast model on one data set. Its point x = (z, r) stands for w and the log precisions."""
 
     parameters: Parameters
     w0: Array
     B: Array
     peaks: tuple[Peak, ...]
     sampled: FastData
-    stated: FastData  # without Jacobians: the density whose mode is the MAP
+    # The density whose mode is the MAP. With a learnt scale it is that of z, so that its mode in
+    # the scales is that of their marginal.
+    stated: FastData
     constant: float  # what the compiled density leaves out
 
-    def displacement(self, z: Array, s: Array) -> Array:
+    @property
+    def scales(self) -> tuple[ScaleData, ...]:
+        return self.sampled.scales
+
+    def displacement(self, z: Array, r: Array) -> Array:
         """d, where w = w0 + B·d."""
-        return np.asarray(fast_model.displacement(z, s, self.sampled).d)
+        return np.asarray(fast_model.displacement(z, np.split(r, r.shape[-1], -1), self.sampled).d)
 
-    def located(self, x: Array) -> tuple[Array, Array]:
-        """w and ln β at points x, whose last axis is (z, s)."""
-        d = self.displacement(x[..., :-1], x[..., -1:])
-        return self.w0 + d @ self.B.T, self.sampled.u0 + self.sampled.step * x[..., -1]
+    def located(self, x: Array) -> Points:
+        """Points x, whose last axis is (z, r)."""
+        z, r = np.split(x, [len(self.w0)], axis=-1)
+        u, *learnt = (scale.origin + scale.step * r[..., j] for j, scale in enumerate(self.scales))
+        w = self.w0 + self.displacement(z, r) @ self.B.T
+        return Points(w, u, learnt[0] if learnt else np.zeros_like(u))
 
-    def density(self, jacobian: bool) -> NativeDensity:
-        return NativeDensity.of(self.sampled if jacobian else self.stated)
+    def density(self, sampled: bool) -> NativeDensity:
+        return NativeDensity.of(self.sampled if sampled else self.stated)
 
-    def find_map(self) -> tuple[Array, float]:
-        """w and β at the highest mode. Each search starts well away from w₀."""
-        density = self.density(jacobian=False)
-        m = len(self.w0)
-        grid = _SCAN / self.sampled.step if self.sampled.step else np.ones(1)
-        heights = np.array([density(np.append(np.zeros(m), s)).value for s in grid])
-        padded = np.pad(np.nan_to_num(heights, nan=-np.inf), 1, constant_values=-np.inf)
-        (tops,) = np.nonzero((padded[1:-1] >= padded[:-2]) & (padded[1:-1] > padded[2:]))
-        starts = grid[tops[np.argsort(-heights[tops])[:_CLIMBS]]] if len(tops) else [0.0]
-        found = [_climb(density, np.append(np.resize(_AWAY, m), s)) for s in starts]
-        w, u = self.located(max(found, key=lambda x: density(x).value))
-        return w, float(np.exp(u))
+    def find_map(self) -> Points:
+        """The highest mode. Each search starts well away from w₀."""
+        density = self.density(sampled=False)
+        starts = [r for j in range(len(self.scales)) for r in self._high_points(density, j)]
+        away = np.resize(_AWAY, len(self.w0))
+        found = [_climb(density, np.append(away, r)) for r in starts or [np.ones(len(self.scales))]]
+        return self.located(max(found, key=lambda x: density(x).value))
+
+    def _high_points(self, density: NativeDensity, j: int) -> list[Array]:
+        """Values of r at which a scan along one scale peaks."""
+        if not (step := self.scales[j].step):
+            return []
+        grid = np.outer(_SCAN / step, np.arange(len(self.scales)) == j)
+        points = np.pad(grid, [(0, 0), (len(self.w0), 0)])
+        heights = np.nan_to_num([density(x).value for x in points], nan=-np.inf)
+        padded = np.pad(heights, 1, constant_values=-np.inf)
+        # On a plateau, as where τ → 0, the climb starts where rounding is not yet all that is left.
+        is_top = (heights > padded[:-2] + _LEVEL) & (heights + _LEVEL >= padded[2:])
+        (tops,) = np.nonzero(is_top)
+        return list(grid[tops[np.argsort(-heights[tops])[:_CLIMBS]]])
 
     def sample(self, run: Run) -> Draws:
-        """NUTS draws. Where β has several modes, chains start in each, so that R-hat can tell."""
+        """NUTS draws. With several modes, chains start in each, so that R-hat can tell."""
         peaks = [peak for peak in self.peaks if peak.mass >= LEAST_PEAK_MASS][: run.chains]
         traces = [
             self._chains(peak, replace(run, chains=len(chains), seed=run.seed + i))
@@ -76,51 +101,84 @@ class FastEngine:
             for chains in [range(i, run.chains, len(peaks))]
         ]
         joined = {name: np.concatenate([trace[name] for trace in traces]) for name in traces[0]}
-        w, u = self.located(joined.pop("x"))
-        return regression_draws(self.parameters, w, np.exp(u), joined)
+        w, u, a = self.located(joined.pop("x"))
+        return regression_draws(self.parameters, w, np.exp(u), np.exp(-a / 2), joined)
 
     def _chains(self, peak: Peak, run: Run) -> dict[str, Array]:
-        step = self.sampled.step
-        centre, width = ((peak.u - self.sampled.u0) / step, peak.width / step) if step else (0, 1)
+        centres, widths = np.transpose(
+            [
+                ((place - scale.origin) / scale.step, width / scale.step) if scale.step else (0, 1)
+                for scale, (place, width) in zip(self.scales, _places(peak), strict=False)
+            ]
+        )
 
         def start(seed: int) -> Array:
-            x = np.random.default_rng(seed).uniform(-2, 2, len(self.w0) + 1)
-            x[-1] = centre + width * x[-1] / 2
+            m = len(self.w0)
+            x = np.random.default_rng(seed).uniform(-2, 2, m + len(centres))
+            x[m:] = centres + widths * x[m:] / 2
             return x
 
         accept = CAREFUL_TARGET_ACCEPT if run.careful else TARGET_ACCEPT
-        compiled = self.density(jacobian=True).for_nutpie(start)
+        compiled = self.density(sampled=True).for_nutpie(start)
         return run_nuts(compiled, run, ["x"], tune=TUNE, target_accept=accept)
+
+
+class _Place(NamedTuple):
+    """Where a log precision lies, and how widely."""
+
+    log: float
+    width: float
+
+
+def _places(peak: Peak) -> list[_Place]:
+    return [_Place(peak.u, peak.width), _Place(peak.a, peak.a_width)]
 
 
 def fast_engine(design: Design, hint: Coordinates) -> FastEngine:
     """Sum the rows in the hinted coordinates, then turn those so that the sums are diagonal."""
-    prior = design.spec.weight_prior(design.terms)
-    noise = design.spec.noise_prior
-    hinted = hint.peaks[0]
-    u0 = math.log(noise.beta_given(math.exp(hinted.u)))
-    found = sums.sums_about(design, hint.w0, hint.B)
-    root = math.exp(u0 / 2) * found.root()
-    axes = diagonalise(root[:-1, :-1], prior.root @ hint.B)
-    misfit = prior.root @ (prior.mean - hint.w0)
+    spec = design.spec
+    prior = design.weights.prior
+    noise, learnt = _places(hint.peaks[0])
+    u0 = _origin(spec.noise_prior, noise)
+    a0 = _origin(spec.tau_prior, learnt)
+    prior_root = math.exp(a0 / 2) * prior.root @ hint.B
+    misfit = math.exp(a0 / 2) * prior.root @ (prior.mean - hint.w0)
+    floor = np.sum(prior_root**2, axis=0) * math.exp(-u0)
+    found = sums.sums_about(design, hint.w0, hint.B, floor)
+    root = math.exp(u0 / 2) * found.root(floor)
+    axes = diagonalise(root[:-1, :-1], prior_root)
+
+    def scales(kernel: Callable[[Scale], Kernel]) -> tuple[ScaleData, ...]:
+        each = zip(spec.scales, (noise, learnt), (found.n, len(prior.root)), strict=False)
+        return tuple(
+            _scale_data(scale, place, count, kernel(scale)) for scale, place, count in each
+        )
+
     stated = FastData(
         c=axes.c,
         y=root[:-1, -1] @ axes.U,
-        p=axes.s**2,
-        q=misfit @ axes.W,
+        s=axes.s,
+        g=misfit @ axes.W / np.where(axes.s > 0, axes.s, 1),
         rest=root[-1, -1] ** 2,
-        n=found.n,
-        u0=u0,
-        step=hinted.width if noise.is_free else 0.0,
-        known=0.0 if noise.is_free else 1.0,
-        jacobian=0.0,
-        kernel=noise.kernel(),
+        jacobian=1.0 if spec.has_tau else 0.0,
+        scales=scales(methodcaller("kernel")),
     )
-    sampled = stated._replace(jacobian=1.0, kernel=noise.kernel_in_log_beta())
-    squares = stated.rest + misfit @ misfit + found.n * math.log(2 * math.pi)
-    constant = (found.n * u0 - squares) / 2 + prior.log_constant
-    parameters = design.spec.parameters(design.terms)
+    sampled = stated._replace(jacobian=1.0, scales=scales(methodcaller("kernel_in_log_beta")))
+    squares = stated.rest + (0.0 if spec.has_tau else misfit @ misfit)
+    normalisers = found.n * (u0 - math.log(2 * math.pi)) + len(prior.root) * a0
+    constant = (normalisers - squares) / 2 + prior.log_constant + design.log_factor
+    parameters = spec.parameters(design.terms)
     return FastEngine(parameters, hint.w0, hint.B @ axes.B, hint.peaks, sampled, stated, constant)
+
+
+def _origin(scale: Scale, hinted: _Place) -> float:
+    """A known precision comes from the spec, and not from the hint."""
+    return math.log(scale.beta_given(math.exp(hinted.log)))
+
+
+def _scale_data(scale: Scale, hinted: _Place, count: int, kernel: Kernel) -> ScaleData:
+    step, known = (hinted.width, 0.0) if scale.is_free else (0.0, 1.0)
+    return ScaleData(_origin(scale, hinted), step, known, count, kernel)
 
 
 def _climb(density: NativeDensity, start: Array) -> Array:
@@ -133,8 +191,9 @@ def _climb(density: NativeDensity, start: Array) -> Array:
     x: Array = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-12).x
     for _ in range(3):
         gradient = density(x).gradient
-        # At the mode these coordinates make the Hessian diagonal, so one difference gives it all.
+        # At the mode the Hessian is diagonal, but for two scales, so one difference gives it all.
         curvature = (gradient - density(x + 1e-5).gradient) / 1e-5
         if (np.abs(gradient) < curvature).all():
-            x = x + gradient / curvature
+            further = x + gradient / curvature
+            x = min(x, further, key=lambda each: float(np.linalg.norm(density(each).gradient)))
     return x

@@ -1,11 +1,13 @@
 """The fast PyMC model: the same posterior from M sums, in coordinates where it is nearly N(0, I).
 
 With w = w₀ + B·d and the columns of ΦB orthogonal, ‖t − Φw‖² = rest + Σ (y − c·d)² exactly, and
-the prior's exponent is Σ p·d² − 2qᵀd plus a constant. As a sum of squares the misfit cannot round
+the prior's exponent is Σ (g − s·d)² plus a constant. As a sum of squares the misfit cannot round
 below zero, where the density would rise without end in β. Everything that depends on the job is
-`pm.Data`, M included, so the model is compiled once.
+`pm.Data`, M included, so the model is compiled once for one scale, and once for two.
 """
 
+from collections.abc import Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,60 +17,84 @@ import pytensor.tensor as pt
 from workbench.model.kernel import Kernel
 
 
+class ScaleData(NamedTuple):
+    """The log precision, ln β or ln α, is origin + step·r."""
+
+    origin: Any
+    step: Any
+    known: Any  # 1 where it is known: step is then 0, and r is an idle standard normal
+    count: Any  # the rows, or the weights, that it is the precision of
+    kernel: Kernel
+
+
 class FastData(NamedTuple):
-    """What the model holds. The sums are scaled by β₀ = exp(u0), the precision at s = 0."""
+    """What the model holds. The sums are scaled by the precisions at r = 0."""
 
     c: Any
     y: Any
-    p: Any
-    q: Any
+    s: Any
+    g: Any
     rest: Any
-    n: Any
-    u0: Any
-    step: Any  # ln β = u0 + step·s
-    known: Any  # 1 where β is known: step is then 0, and s is an idle standard normal
-    jacobian: Any  # 1 to sample; 0 to find the mode in the coordinates of the prior
-    kernel: Kernel
+    jacobian: Any  # 1 for a density of z; 0 for one of w
+    scales: tuple[ScaleData, ...]
 
     def flat(self) -> list[Any]:
         """The vectors, then the scalars."""
-        return [*self[:-1], *self.kernel]
+        return [
+            *self[:-1],
+            *(each for scale in self.scales for each in (*scale[:-1], *scale.kernel)),
+        ]
+
+    @classmethod
+    def of_flat(cls, values: Sequence[Any]) -> "FastData":
+        own = len(cls._fields) - 1
+        split = len(ScaleData._fields) - 1
+        parts = batched(values[own:], _OF_A_SCALE)
+        scales = (ScaleData._make([*part[:split], Kernel(*part[split:])]) for part in parts)
+        return cls._make([*values[:own], tuple(scales)])
 
 
 VECTORS = 4
+_OF_A_SCALE = len(ScaleData._fields) - 1 + len(Kernel._fields)
 
 
 class Displacement(NamedTuple):
     d: Any
-    precision: Any  # given β
-    ratio: Any  # β/β₀
+    precision: Any  # given the scales
+    of_rows: Any  # β/β₀
+    of_prior: Any  # α/α₀
 
 
-def displacement(z: Any, s: Any, data: FastData, xp: Any = np) -> Displacement:
-    """Measuring d from its conditional mean, in conditional sds, removes the funnel with β."""
-    ratio = xp.exp(data.step * s)
-    precision = ratio * data.c**2 + data.p
-    mean = (ratio * data.c * data.y + data.q) / precision
-    return Displacement(mean + z / xp.sqrt(precision), precision, ratio)
+def displacement(z: Any, r: Sequence[Any], data: FastData, xp: Any = np) -> Displacement:
+    """Measuring d from its conditional mean, in conditional sds, removes every funnel."""
+    of_rows, *learnt = (xp.exp(scale.step * x) for scale, x in zip(data.scales, r, strict=True))
+    of_prior = learnt[0] if learnt else 1.0
+    precision = of_rows * data.c**2 + of_prior * data.s**2
+    mean = (of_rows * data.c * data.y + of_prior * data.s * data.g) / precision
+    return Displacement(mean + z / xp.sqrt(precision), precision, of_rows, of_prior)
 
 
-def fast_model() -> pm.Model:
+def fast_model(scales: int) -> pm.Model:
     """The model, with its data still to be set. Its log density leaves out a constant."""
-    names = [*FastData._fields[:-1], *Kernel._fields]
+    size = len(FastData._fields) - 1 + scales * _OF_A_SCALE
     with pm.Model(model=None) as model:
-        held = [pm.Data(name, np.ones(2) if i < VECTORS else 1.0) for i, name in enumerate(names)]
-        split = len(FastData._fields) - 1
-        data = FastData._make([*held[:split], Kernel(*held[split:])])
+        data = FastData.of_flat(
+            [pm.Data(f"data_{i}", np.ones(2) if i < VECTORS else 1.0) for i in range(size)]
+        )
         z = pm.Flat("z", shape=data.c.shape)
-        s = pm.Flat("s")
-        d, precision, ratio = displacement(z, s, data, pt)
-        u = data.u0 + data.step * s
+        r = [pm.Flat(f"r_{i}") for i in range(scales)]
+        d, precision, of_rows, of_prior = displacement(z, r, data, pt)
 
         # The likelihood, the prior on w and the Jacobian of d each add one term a direction.
         # Under a single sum they compile to a single loop.
-        likelihood = -ratio * (data.y - data.c * d) ** 2 / 2
-        prior = d * (data.q - data.p * d / 2)
+        likelihood = -of_rows * (data.y - data.c * d) ** 2 / 2
+        if scales > 1:
+            prior = -of_prior * (data.g - data.s * d) ** 2 / 2
+        else:  # without g², which is huge where the rows conflict with the prior
+            prior = data.s * d * (data.g - data.s * d / 2)
         pm.Potential("weights", pt.sum(likelihood + prior - data.jacobian * pt.log(precision) / 2))
-        pm.Potential("noise", (data.n * data.step * s - data.rest * pt.expm1(data.step * s)) / 2)
-        pm.Potential("noise_prior", data.kernel.log_density(u, pt) - data.known * s**2 / 2)
+        pm.Potential("rest", -data.rest * pt.expm1(data.scales[0].step * r[0]) / 2)
+        for x, (origin, step, known, count, kernel) in zip(r, data.scales, strict=True):
+            prior = kernel.log_density(origin + step * x, pt) - known * x**2 / 2
+            pm.Potential(f"scale_{x.name}", count * step * x / 2 + prior)
     return model

@@ -10,7 +10,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numba
@@ -33,10 +33,12 @@ _EXPAND_SIGNATURE = numba.int64(numba.uint64, numba.uint64, _DOUBLES, _DOUBLES, 
 # A positive return value tells nutpie to treat the step as a divergence.
 _LOGP_SOURCE = """
 def logp(size, x, gradient, value, packed):
-    m = np.int64(size) - 1
+    m = np.int64(size) - {scales}
     data = carray(packed, {vectors} * m + {scalars})
-    value[0], by_z, gradient[m] = density(carray(x, m), x[m], {arguments})
-    total = value[0] + gradient[m]
+    value[0], by_z, {by_r} = density(carray(x, m), {arguments})
+    total = value[0]
+    for j in range({scales}):
+        total += gradient[m + j]
     for j in range(m):
         gradient[j] = by_z[j]
         total += by_z[j]
@@ -63,25 +65,32 @@ class Slope(NamedTuple):
 
 
 @cache
-def compiled() -> Compiled:
-    return despite_the_cache(_compile)
+def compiled(scales: int) -> Compiled:
+    return despite_the_cache(partial(_compile, scales))
 
 
-def _compile() -> Compiled:
-    model = fast_model()
+def _compile(scales: int) -> Compiled:
+    model = fast_model(scales)
     held = [*model.value_vars, *model.data_vars]
     # Plain scalars, where 0-d arrays would each cost an allocation a step.
     inputs = [pt.dvector() if old.ndim else pytensor.scalar.float64() for old in held]
     new = [pt.as_tensor(variable) for variable in inputs]
     logp = graph_replace(model.logp(), dict(zip(held, new, strict=True)))
-    by_z, by_s = pt.grad(logp, new[:2])
-    outputs = [pt.scalar_from_tensor(logp), by_z, pt.scalar_from_tensor(by_s)]
+    by_z, *by_r = pt.grad(logp, new[: 1 + scales])
+    outputs = [pt.scalar_from_tensor(logp), by_z, *map(pt.scalar_from_tensor, by_r)]
     density = pytensor.function(inputs, outputs, mode="NUMBA").vm.jit_fn
 
     scalars = len(model.data_vars) - VECTORS
-    arguments = [f"data[{i} * m : {i + 1} * m]" for i in range(VECTORS)]
+    arguments = [f"x[m + {j}]" for j in range(scales)]
+    arguments += [f"data[{i} * m : {i + 1} * m]" for i in range(VECTORS)]
     arguments += [f"data[{VECTORS} * m + {i}]" for i in range(scalars)]
-    source = _LOGP_SOURCE.format(vectors=VECTORS, scalars=scalars, arguments=", ".join(arguments))
+    source = _LOGP_SOURCE.format(
+        scales=scales,
+        vectors=VECTORS,
+        scalars=scalars,
+        by_r=", ".join(f"gradient[m + {j}]" for j in range(scales)),
+        arguments=", ".join(arguments),
+    )
     graph_key = CACHED_SRC_FUNCTIONS.get(density.py_func)  # None if PyTensor's cache is off
     identity = f"{source}{graph_key}{pytensor.__version__}"
     wrapper = compile_numba_function_src(
@@ -99,14 +108,16 @@ def _compile() -> Compiled:
 
 @dataclass(frozen=True)
 class NativeDensity:
-    """The fast model's log density on given data, as a function of the point x = (z, s)."""
+    """The fast model's log density on given data, as a function of the point x = (z, r)."""
 
     size: int
+    scales: int
     packed: Array
 
     @classmethod
     def of(cls, data: FastData) -> "NativeDensity":
-        return cls(len(data.c) + 1, np.hstack(data.flat(), dtype=float))
+        scales = len(data.scales)
+        return cls(len(data.c) + scales, scales, np.hstack(data.flat(), dtype=float))
 
     def __call__(self, x: Array) -> Slope:
         """The value and the gradient, from the very function that the sampler calls."""
@@ -115,12 +126,12 @@ class NativeDensity:
         value = np.empty(1)
         arrays = (point.reshape(self.size), gradient, value, self.packed)
         pointers = [array.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for array in arrays]
-        compiled().logp.ctypes(self.size, *pointers)
+        compiled(self.scales).logp.ctypes(self.size, *pointers)
         return Slope(float(value[0]), gradient)
 
     def for_nutpie(self, start: Callable[[int], Array]) -> CompiledPyMCModel:
         """A model that `nutpie.sample` takes. Its draws hold the one variable `x`."""
-        logp, expand = compiled()
+        logp, expand = compiled(self.scales)
         return CompiledPyMCModel(
             dims={},
             compiled_logp_func=logp,

@@ -7,8 +7,8 @@ from workbench.errors import WorkbenchError
 
 
 @cache
-def load() -> None:
-    """Pay the start-up cost here, where it shows progress."""
+def load(scales: int) -> None:
+    """Pay the start-up cost here, where it shows progress. A learnt scale is a second one."""
     with progress.stage("Loading PyMC and ArviZ"):
         # First, because it inspects the whole stack against every loaded module, which takes
         # half a second from inside nutpie's imports.
@@ -16,7 +16,7 @@ def load() -> None:
         load_pymc()
         native = runtime.load("workbench.bayes.native")
     with progress.stage("Compiling the PyMC model (once)"), runtime.loading():
-        native.compiled()
+        native.compiled(scales)
 
 
 def load_for_models() -> None:

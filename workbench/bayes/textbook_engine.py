@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import nutpie
 import pymc as pm
 
 from workbench import progress, runtime
-from workbench.arrays import Array
 from workbench.bayes.nuts import run_nuts
 from workbench.bayes.run import Run
 from workbench.bayes.settings import despite_the_cache
 from workbench.errors import WorkbenchError
+from workbench.model.density import Points
 from workbench.model.parameters import Draws, Parameters, regression_draws
 
 
@@ -24,7 +25,7 @@ class TextbookEngine:
     model: pm.Model
     parameters: Parameters
 
-    def find_map(self) -> tuple[Array, float]:
+    def find_map(self) -> Points:
         """Where `pm.find_MAP` stops. Whether that is the mode is for the verdict to say."""
         with (
             progress.stage("Optimising the textbook model"),
@@ -39,13 +40,15 @@ class TextbookEngine:
                 progressbar=False,
                 tol=1e-14,
             ).posterior
-        return found["w"].values.ravel(), float(found["beta"].values.item())
+        with np.errstate(all="ignore"):
+            return Points(
+                found["w"].values.ravel(), np.log(found["beta"].values.item()), np.zeros(())
+            )
 
     def sample(self, run: Run) -> Draws:
         try:
-            trace = run_nuts(
-                self._compiled, run, ["w", "beta"], target_accept=0.95 if run.careful else 0.8
-            )
+            names = [name for name in self.parameters.places if name != "sigma"]
+            trace = run_nuts(self._compiled, run, names, target_accept=0.95 if run.careful else 0.8)
         except RuntimeError as error:
             raise WorkbenchError(
                 f"NUTS could not run on the textbook model ({str(error).splitlines()[0]}). "
@@ -53,7 +56,8 @@ class TextbookEngine:
             ) from error
         w = trace.pop("w")
         beta = trace.pop("beta")[..., 0]
-        return regression_draws(self.parameters, w, beta, trace)
+        tau = trace.pop("tau")[..., 0] if "tau" in trace else None
+        return regression_draws(self.parameters, w, beta, tau, trace)
 
     @cached_property
     def _compiled(self) -> Any:

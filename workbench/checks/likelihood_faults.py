@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench.analytic.posterior import ExactPosterior
 from workbench.arrays import Array
+from workbench.design.blocks import Rows
 from workbench.errors import counted, listing
 from workbench.model.stated import Located, StatedModel
 
@@ -24,9 +25,10 @@ _FUNCTIONS = {
 
 
 def in_likelihood(
-    theirs: StatedModel, points: list[Located], exact: ExactPosterior, Phi: Array, t: Array
+    theirs: StatedModel, points: list[Located], exact: ExactPosterior, ours: Rows
 ) -> str:
     """Their Φ is read off their likelihood's mean, as each weight moves."""
+    Phi, t, stated = ours
     parts = theirs.parts(np.array([point.x for point in points]))
     rows = len(theirs.targets) if parts.mean is None else parts.mean.shape[1]
     if rows != len(t):
@@ -45,10 +47,11 @@ def in_likelihood(
     offset = parts.mean[0] - their_Phi @ w[0]
     is_linear = _same(parts.mean.T, their_Phi @ w.T + offset[:, None])
     their_t = np.resize(theirs.targets, len(t))
+    their_sd = parts.sd
     if _is_reordered(their_t, t) and not _same(their_Phi, Phi):
         # The rows as a whole may be in another order, which does no harm.
         order = _row_order(their_t, their_Phi)[np.argsort(_row_order(t, Phi))]
-        their_t, their_Phi = their_t[order], their_Phi[order]
+        their_t, their_Phi, their_sd = their_t[order], their_Phi[order], their_sd[:, order]
 
     faults = [] if _same(their_t, t) else [f"Your targets are {_relation(their_t, t)}."]
     if not is_linear:
@@ -59,7 +62,13 @@ def in_likelihood(
         if abs(largest) > SAME * np.abs(parts.mean[0]).max():
             faults.append(f"Your likelihood's mean has a further term, of up to {largest:.6g}.")
     sigma = np.exp(-np.array([point.u for point in points]) / 2)
-    return " ".join([*faults, _in_sd(parts.sd, sigma)]).strip()
+    spec = exact.regression.spec
+    if spec.row_column is None:
+        return " ".join([*faults, _in_sd(their_sd, sigma)]).strip()
+    by_row = np.outer(sigma, stated**-spec.row_power)
+    if not np.allclose(their_sd, by_row, rtol=SAME, atol=0):
+        faults.append(f"Your likelihood's sd is {_relation(their_sd[0], by_row[0])}.")
+    return " ".join(faults)
 
 
 def _row_order(t: Array, Phi: Array) -> Array:

@@ -1,6 +1,8 @@
 """Say how the priors of a user's model differ from the spec's, with both values."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +20,19 @@ _FLAT_REACH = 1e6
 
 def out_of_reach(point: Located, theirs: StatedModel, exact: ExactPosterior) -> str:
     j = int(np.argmax(point.missed))
-    if j == len(point.w):
-        return (
-            f"Your prior on the noise, `{theirs.noise}`, does not allow σ = "
-            f"{math.exp(-point.u / 2):.4g}, which is within the spec's posterior. The spec's is "
-            f"{exact.regression.spec.noise_prior}."
+    if j >= len(point.w):
+        name = list(theirs.scales)[j - len(point.w)]
+        called, spelt, prior = _scale(name, exact)
+        value = (
+            f"τ = {math.exp(-point.a / 2):.4g}"
+            if name == "tau"
+            else f"σ = {math.exp(-point.u / 2):.4g}"
         )
-    mean, sd = _our_prior(exact)
+        return (
+            f"Your prior on {called}, `{theirs.scales[name]}`, does not allow {value}, which is "
+            f"within the spec's posterior. The spec's is {spelt(prior)}."
+        )
+    mean, sd = _our_prior(exact, point)
     return (
         f"Your prior on `{exact.parameters.names[j]}` does not allow {point.w[j]:.4g}, which is "
         f"within the spec's posterior. The spec's is {_normal(mean[j], sd[j])}."
@@ -34,10 +42,12 @@ def out_of_reach(point: Located, theirs: StatedModel, exact: ExactPosterior) -> 
 def in_weight_prior(theirs: StatedModel, point: Located, exact: ExactPosterior) -> str:
     """Each weight is moved over its prior's own range, where the posterior may never go."""
     w = point.w
-    mean, sd = _our_prior(exact)
+    mean, sd = _our_prior(exact, point)
     size = exact.scale[: len(w)] + np.abs(w)
     steps = np.where(np.isfinite(sd), sd + np.abs(w - mean), _FLAT_REACH * size)
     x = np.concatenate(point.x + _OFFSETS[:, None, None] * point.along(steps))
+    if (normal := exact.regression.spec.normal) and normal.ties_weights:
+        return _in_tied_prior(theirs, x, exact)
     arrived = theirs.located(x).reshape(len(_OFFSETS), len(w), -1).diagonal(axis1=1, axis2=2)
     is_free = np.all(np.abs(arrived - w - _OFFSETS[:, None] * steps) <= SAME * steps, axis=0)
 
@@ -73,26 +83,60 @@ def in_weight_prior(theirs: StatedModel, point: Located, exact: ExactPosterior) 
     return " ".join(faults)
 
 
-def in_noise_prior(theirs: StatedModel, points: list[Located], exact: ExactPosterior) -> str:
-    """The points have one w, and several values of u."""
-    prior = exact.regression.spec.noise_prior
-    u = np.array([point.u for point in points])
+def _in_tied_prior(theirs: StatedModel, x: Array, exact: ExactPosterior) -> str:
+    """Where the spec's prior ties its weights together, only the whole is compared."""
+    prior = exact.regression.prior
+    w = theirs.located(x)[:, : len(prior.mean)]
+    ours = -np.sum(((w - prior.mean) @ prior.root.T) ** 2, axis=1) / 2
+    if np.ptp(theirs.parts(x).prior - ours) <= SAME * (1 + np.ptp(ours)):
+        return ""
+    return f"Your prior on the weights is not the spec's, {exact.regression.spec.w_prior}."
+
+
+class _Scale(NamedTuple):
+    called: str
+    spelt: Callable[[Scale], str]
+    prior: Scale
+
+
+def _scale(name: str, exact: ExactPosterior) -> _Scale:
+    spec = exact.regression.spec
+    if name == "tau":
+        return _Scale("τ", Scale.on_tau, spec.tau_prior)
+    return _Scale("the noise", str, spec.noise_prior)
+
+
+def in_scale_prior(
+    theirs: StatedModel, name: str, points: list[Located], exact: ExactPosterior
+) -> str:
+    """The points have one w, and several values of this scale."""
+    called, spelt, prior = _scale(name, exact)
+    logs = np.array([point.a if name == "tau" else point.u for point in points])
     log_det = [math.inf if point.missed.any() else point.log_det for point in points]
     heights = theirs.parts(np.array([point.x for point in points])).prior - log_det
+    if name == "tau":
+        learnt = points[0].w[exact.regression.weights.first_learnt :]
+        heights -= (len(learnt) * logs - np.exp(logs) * (learnt @ learnt)) / 2
 
     def is_that_of(other: Scale) -> bool:
-        ours = other.kernel_in_log_beta().log_density(u)
+        ours = other.kernel_in_log_beta().log_density(logs)
         return bool(np.ptp(heights - ours) <= 10 * SAME * (1 + np.ptp(ours)))
 
     if is_that_of(prior):
         return ""
-    flat = "".join(f", which is {other}" for other in map(Flat, SYMBOLS) if is_that_of(other))
-    stated = f"`{theirs.noise}`{' with your potentials' if theirs.has_potentials else ''}{flat}"
-    return f"Your prior on the noise is {stated}, and the spec's is {prior}."
+    flat = "".join(
+        f", which is {spelt(other)}" for other in map(Flat, SYMBOLS) if is_that_of(other)
+    )
+    potentials = " with your potentials" if theirs.has_potentials else ""
+    stated = f"`{theirs.scales[name]}`{potentials}{flat}"
+    return f"Your prior on {called} is {stated}, and the spec's is {spelt(prior)}."
 
 
-def _our_prior(exact: ExactPosterior) -> tuple[Array, Array]:
-    return exact.regression.spec.normal_prior(exact.regression.terms)
+def _our_prior(exact: ExactPosterior, point: Located) -> tuple[Array, Array]:
+    regression = exact.regression
+    mean, sd = regression.spec.normal_prior(regression.terms)
+    sd[regression.weights.first_learnt :] = math.exp(-point.a / 2)
+    return mean, sd
 
 
 def _normal(mean: float, sd: float) -> str:

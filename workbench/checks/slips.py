@@ -1,104 +1,231 @@
-"""Name a usual slip, but only where making it reproduces the user's numbers."""
+"""Name a usual slip in an estimate, but only where making it reproduces the user's numbers.
 
-from collections.abc import Callable, Iterator
+No sentence here holds a right value, so a teacher can hand it on.
+"""
+
+import math
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import ndtr
 
 from workbench import limits
+from workbench.analytic.learnt.fits import EmpiricalBayes, GroupMLE, ScaleFit
+from workbench.analytic.learnt.given import Given
 from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
+from workbench.analytic.solve import maximum, regress
 from workbench.arrays import Array
-from workbench.checks.estimate import Estimate
+from workbench.checks.estimate import Estimate, GivenScale
+from workbench.checks.goal import Goal
 from workbench.checks.rounding import LEAST_DIGITS, rounds_to
+from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError, quoted
 from workbench.linalg.least_squares import LeastSquares
-from workbench.model.parameters import Draws, regression_draws
-from workbench.priors import SYMBOLS, Flat
+from workbench.priors import Normal
 from workbench.spelling import INTERCEPT
 
-_NO_INTERCEPT = "The intercept is missing: these are the weights of a fit without one."
-_LEFT_OUT = "The intercept is missing: the other weights are right, so put it first."
-# Four Monte Carlo errors of a median, each 1.25 times that of a mean.
-_MEDIAN_ERRORS = 5
-# A mended β whose mean CDF is further from a half than this cannot pass.
-_WORTH_A_TEST = 0.1
-# The power that turns what was read as β into the real β.
-_MISREADINGS = {
-    1.0: "",
-    -2.0: "σ was given as β.",
-    -0.5: "β was given as σ.",
-    -1.0: "The variance σ² was given as β.",
-    0.5: "The variance σ² was given as σ.",
+NO_INTERCEPT = "The intercept is missing: these are the weights of a fit without one."
+LEFT_OUT = "The intercept is missing: the other weights are right, so put it first."
+_FEW_DIGITS = f"rounded to under {LEAST_DIGITS} significant digits"
+# Other powers of the right weighting, with errors and with weights.
+_WEIGHTINGS = {
+    0.0: ("leaves the errors out", "leaves the weights out"),
+    0.5: ("weights each row by 1/error, and not 1/error²", "weights each row by its weight's root"),
+    2.0: ("weights each row by 1/error⁴, and not 1/error²", "squares the weights"),
+    -1.0: ("weights each row by error², and not 1/error²", "divides by the weights"),
 }
 
 
-def in_weights(w: Array, exact: ExactPosterior, allowed: Array) -> str:
-    """The slip that gives these weights, each to its last digit or to within `allowed`."""
-    fit, terms = exact.fit, exact.regression.terms
+@dataclass(frozen=True)
+class Slips:
+    """Each method gives a sentence, or nothing. A number must match to its last digit, or within
+    what is `allowed`."""
 
-    def gives(made: Array, given: Array = w) -> bool:
-        return bool(np.all((np.abs(given - made) <= allowed) | rounds_to(made, given)))
+    estimate: Estimate
+    goal: Goal
+    exact: ExactPosterior
+    design: Design
 
-    if terms[0] == INTERCEPT and len(terms) > 1:
-        if gives(np.append(0.0, fit.w[1:])):
-            return _LEFT_OUT
-        if gives(_without_intercept(fit)):
-            return _NO_INTERCEPT
-    order = _best_order(w, fit.w, allowed)
-    if _is_shuffled(order) and gives(fit.w, w[order]):
-        return _another_order(order, terms)
-    if exact.regression.spec.w_prior and exact.mode and gives(exact.mode.w.to_numpy()):
-        return "These weights are the MAP under the prior, not the MLE."
-    to_decimals = (np.array_equal(fit.w.round(decimals), w) for decimals in range(16))
-    if w.any() and (any(to_decimals) or rounds_to(fit.w, w, least_digits=1).all()):
-        return f"They are the right weights, rounded to under {LEAST_DIGITS} significant digits."
-    return ""
+    def in_weights(self, w: Array, allowed: Array) -> str:
+        right = self.goal.w
+        terms = self.exact.regression.terms[: len(right)]
+        if terms[0] == INTERCEPT and len(terms) > 1:
+            if _gives(np.append(0.0, right[1:]), w, allowed):
+                return LEFT_OUT
+            if self._is_plain and _gives(without_intercept(self.exact.fit), w, allowed):
+                return NO_INTERCEPT
+        order = best_order(w, right, allowed)
+        if np.any(np.diff(order) < 0) and _gives(right, w[order], allowed):
+            return another_order(order, terms)
+        for text, made in self._other_weights():
+            if _gives(made[: len(w)], w, allowed):
+                return text
+        to_decimals = (np.array_equal(right.round(decimals), w) for decimals in range(16))
+        if w.any() and (any(to_decimals) or rounds_to(right, w, least_digits=1).all()):
+            return f"They are the right weights, {_FEW_DIGITS}."
+        return ""
+
+    def in_noise(self, given: GivenScale, relative: float) -> str:
+        betas = _misread(given, self.goal.beta, "β", "σ")
+        betas |= {f"It is that of {text}.": fit.beta for text, fit in self._other_fits}
+        if self._is_plain:
+            betas |= _other_betas(given, self.estimate.w, MLE(self.exact.regression))
+        return _in_scale(given, betas, self.goal.beta, relative * abs(given.power * given.value))
+
+    def in_tau(self, given: GivenScale, allowed: float) -> str:
+        alpha = self.goal.tau**-2 if self.goal.tau else math.inf
+        alphas = _misread(given, alpha, "α", "τ")
+        for text, fit in self._other_fits:
+            if isinstance(fit, ScaleFit):
+                alphas[f"It is that of {text}."] = fit.alpha
+        alphas["It is the posterior mean, not the maximum."] = self.exact.moments.mean[-1] ** -2
+        in_given = allowed if given.power != 1 else 2 * allowed * given.value / given.sd
+        return _in_scale(given, alphas, alpha, in_given)
+
+    def in_errors(self, se: Array, allowed: Array) -> str:
+        right = self.goal.se
+        others = {"They are variances: take their square roots.": right**2}
+        if self._is_plain:
+            mle = MLE(self.exact.regression)
+            unit = np.linalg.norm(mle.fit.B, axis=1)
+            if mle.estimates_noise:
+                others["They use σ_ML = √(RSS/N), where N−M belongs."] = unit * mle.sigma
+                others["They take σ for 1, and the spec estimates it."] = unit
+            elif mle.spare:
+                scatter = math.sqrt(mle.rss / mle.spare)
+                others["They are rescaled by the residuals, though the noise is known."] = (
+                    unit * scatter
+                )
+        others |= {
+            f"They are those of {text}.": fit.se.to_numpy() for text, fit in self._other_fits
+        }
+        others["They are the posterior sds."] = self.exact.moments.sd[: len(se)]
+        found = next((text for text, made in others.items() if _gives(made, se, allowed)), "")
+        is_coarse = rounds_to(right, se, least_digits=1).all()
+        return found or (f"They are the right ones, {_FEW_DIGITS}." if is_coarse else "")
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the goal is that of least squares."""
+        return self.estimate.against == "mle" and not self.exact.regression.spec.group
+
+    @cached_property
+    def _other_fits(self) -> list[tuple[str, MLE | ScaleFit]]:
+        regression = self.exact.regression
+        spec = regression.spec
+        fits: list[tuple[str, MLE | ScaleFit]] = []
+        if self.estimate.against == "map":
+            fits.append(("the MLE, not the MAP", self.exact.mle))
+        if spec.has_tau:
+            fits.append(("REML, the maximum of the evidence", EmpiricalBayes(regression)))
+        if spec.has_tau and not spec.group:
+            fits.append(("a fit that takes the intercept at its best", GroupMLE(regression)))
+        for emphasis, texts in _WEIGHTINGS.items() if spec.row_column else ():
+            with suppress(WorkbenchError):
+                fit = maximum(regress(replace(self.design, emphasis=emphasis)))
+                fits.append((f"a fit that {texts[1] if spec.errors is None else texts[0]}", fit))
+        return [(text, fit) for text, fit in fits if fit.exists]
+
+    def _other_weights(self) -> Iterator[tuple[str, Array]]:
+        exact = self.exact
+        regression = exact.regression
+        yield from (
+            (f"These weights are those of {text}.", fit.weights) for text, fit in self._other_fits
+        )
+        if regression.spec.group:
+            pooled = Given(regression.arrowhead, 0.0, -math.inf)
+            yield "These weights are those of a fit that leaves the groups out.", pooled.weights
+        elif self._is_plain and regression.spec.w_prior and exact.mode:
+            yield "These weights are the MAP under the prior, not the MLE.", exact.mode.w.to_numpy()
+        if self.estimate.against == "map":
+            yield "These weights are the posterior mean, not the mode.", exact.centre
+            yield from self._other_ridges()
+
+    def _other_ridges(self) -> Iterator[tuple[str, Array]]:
+        regression = self.exact.regression
+        spec, terms = regression.spec, regression.terms
+        if spec.normal is None:
+            return
+        beta = self.goal.beta
+        n = regression.fit.n
+        factors = {
+            "is α, where λ = α/β belongs": beta,
+            "is twice the spec's": 2.0,
+            "is half the spec's": 0.5,
+            "is N times the spec's, as when the squared errors are averaged": n,
+        }
+        for text, factor in factors.items():
+            yield f"The penalty {text}.", self.exact.given_beta.mean(math.log(beta / factor))
+        if spec.normal.cov or terms[0] != INTERCEPT or len(terms) < 2:
+            return
+        mean, sd = spec.normal.on(terms)
+        is_flat = math.isinf(sd[0])
+        sd[0] = sd[1] if is_flat else math.inf
+        text = (
+            "is penalised, and in the spec it is flat"
+            if is_flat
+            else "is not penalised, and in the spec it is"
+        )
+        with suppress(WorkbenchError):
+            other = ExactPosterior.of(
+                replace(regression, spec=replace(spec, w_prior=Normal(mean, sd)))
+            )
+            yield f"The intercept {text}.", other.given_beta.mean(math.log(beta))
 
 
-def in_noise(estimate: Estimate, mle: MLE, relative: float) -> str:
-    """The slip that gives this β or σ, to its last digit or to within `relative`."""
-    given = np.array([estimate.noise])
-    found = []
-    for text, beta in _other_betas(estimate, mle).items():
-        made = np.array([beta**estimate.power if beta > 0 else np.nan])
-        gap = abs(given / made - 1).item() / abs(estimate.power)
-        if gap <= relative or rounds_to(made, given).all():
-            found.append(text)
+def _gives(made: Array, given: Array, allowed: Array) -> bool:
+    return bool(np.all((np.abs(given - made) <= allowed) | rounds_to(made, given)))
+
+
+def _in_scale(given: GivenScale, others: dict[str, float], right: float, allowed: float) -> str:
+    """`others` holds the precision that each slip leads to, the commonest first."""
+
+    def made(precision: float) -> Array:
+        return np.array([precision**given.power if precision > 0 else np.nan])
+
+    value = np.array([given.value])
+    found = [text for text, each in others.items() if _gives(made(each), value, np.array(allowed))]
     if len(found) > 1:
         return f"{len(found)} slips give that number. The likeliest: {found[0]}"
     if found:
         return found[0]
-    if rounds_to(np.array([mle.beta**estimate.power]), given, least_digits=1).all():
-        return f"It is the right value, rounded to under {LEAST_DIGITS} significant digits."
-    return ""
+    is_coarse = rounds_to(made(right), value, least_digits=1).all()
+    return f"It is the right value, {_FEW_DIGITS}." if is_coarse else ""
 
 
-def _other_betas(estimate: Estimate, mle: MLE) -> dict[str, float]:
-    """The β that each usual slip leads to, the commonest first."""
+def _misread(given: GivenScale, right: float, precision: str, sd: str) -> dict[str, float]:
+    """The precision that comes of giving the right scale in another form."""
+    if math.isinf(right):
+        return {}
+    if given.power != 1:
+        return {
+            f"It is {precision} given as {sd}: {sd} = 1/√{precision}.": right**-2,
+            f"It is the variance {sd}² given as {sd}.": right**2,
+        }
+    rule = f"{precision} = 1/{sd}²"
+    return {
+        f"It is {sd} given as {precision}: {rule}.": right**-0.5,
+        f"It is the variance {sd}² given as {precision}: {rule}.": 1 / right,
+        f"It is 1/{sd}, where {rule}.": right**0.5,
+    }
+
+
+def _other_betas(given: GivenScale, w: Array | None, mle: MLE) -> dict[str, float]:
+    """The β that each usual slip in least squares leads to."""
     n = mle.n
     m = len(mle.fit.w)
     rss = mle.rss
-    betas = {
-        "It is σ given as β: β = 1/σ².": mle.sigma,
-        "It is the variance σ² given as β: β = 1/σ².": mle.sigma**2,
-        "It is 1/σ, where β = 1/σ².": 1 / mle.sigma,
-    }
-    if estimate.power != 1:
-        betas = {
-            "It is β given as σ: σ = 1/√β.": mle.beta**-2,
-            "It is the variance σ² given as σ.": mle.beta**2,
-        }
     if not rss or n == m:
-        return betas
+        return {}
     if not mle.estimates_noise:
-        return betas | {"It is N/RSS: you estimated a noise that is known.": n / rss}
+        return {"It is N/RSS: you estimated a noise that is known.": n / rss}
+    betas = {}
     unbiased = "N−M in place of N"
-    if estimate.power == 1:
+    if given.power == 1:
         betas[f"It is σ given as β, and with {unbiased}."] = (rss / (n - m)) ** 0.5
         betas[f"It is the variance σ² given as β, and with {unbiased}."] = rss / (n - m)
     betas |= {
@@ -110,93 +237,22 @@ def _other_betas(estimate: Estimate, mle: MLE) -> dict[str, float]:
         "It is (N+1)/RSS: the mode in σ of a prior flat in another coordinate.": (n + 1) / rss,
         "It is (N+2)/RSS: a mode in another coordinate, with its Jacobian.": (n + 2) / rss,
     }
-    if estimate.w is not None and np.all(np.abs(estimate.w) < limits.MAGNITUDE):
-        betas["It follows from your weights."] = n / mle.fit.rss_at(estimate.w)
+    if w is not None and np.all(np.abs(w) < limits.MAGNITUDE):
+        betas["It follows from your weights."] = n / mle.fit.rss_at(w)
     return betas
 
 
-def in_draws(
-    draws: Draws, exact: ExactPosterior, fits: Callable[[Draws, ExactPosterior], bool]
-) -> str:
-    """What explains wrong draws, or nothing. `fits` tests a mended version."""
-    w, beta = draws["w"], draws["beta"]
-    order = _best_order(np.median(w, axis=(0, 1)), exact.centre, exact.scale[:-2])
-    if _is_shuffled(order) and fits(
-        regression_draws(draws.parameters, w[..., order], beta, {}), exact
-    ):
-        return _another_order(order, exact.regression.terms)
-    # A misnamed noise variable usually drags its flat prior along, so the two are tried together.
-    suspects = [
-        _Suspect(
-            other is not exact,
-            abs(np.mean(other.noise.cdf(beta**power)) - 0.5),
-            power,
-            other,
-            f"{said} {why}",
-        )
-        for other, why in _other_posteriors(exact)
-        for power, said in _MISREADINGS.items()
-        if said or why
-    ]
-    for suspect in sorted(suspects, key=lambda s: (s.has_other_prior, s.off_centre)):
-        mended = regression_draws(draws.parameters, w, beta**suspect.power, {})
-        if suspect.off_centre < _WORTH_A_TEST and fits(mended, suspect.exact):
-            return suspect.text.strip()
-    return ""
-
-
-class _Suspect(NamedTuple):
-    has_other_prior: bool
-    off_centre: float  # the mean of β's CDF, less a half
-    power: float
-    exact: ExactPosterior
-    text: str
-
-
-def _other_posteriors(exact: ExactPosterior) -> Iterator[tuple[ExactPosterior, str]]:
-    """The posterior itself, and those of the flat priors that its own may have been taken for."""
-    yield exact, ""
-    ours = exact.regression.spec
-    others = {
-        replace(ours, noise_prior=flat): f"a prior {flat}, where the spec's is {ours.noise_prior}"
-        for flat in map(Flat, SYMBOLS)
-    }
-    others[replace(ours, w_prior=None)] = "a flat prior on w, where the spec has a normal one"
-    for spec, text in others.items():
-        if spec != ours:
-            with suppress(WorkbenchError):  # an improper posterior is no suspect
-                yield (
-                    ExactPosterior.of(replace(exact.regression, spec=spec)),
-                    f"The draws fit {text}.",
-                )
-
-
-def in_short_draws(w: Array, exact: ExactPosterior, ess: float) -> str:
-    """What explains draws that lack the intercept, or nothing."""
-    lower, middle, upper = np.quantile(w[..., 1:], ndtr([-1, 0, 1]), axis=(0, 1))
-    allowed = _MEDIAN_ERRORS * (upper - lower) / 2 / ess**0.5
-    centres = {_LEFT_OUT: exact.centre, _NO_INTERCEPT: _without_intercept(exact.fit)}
-    for text, centre in centres.items():
-        if np.all(np.abs(middle - centre[1:]) < allowed):
-            return text
-    return ""
-
-
-def _without_intercept(fit: LeastSquares) -> Array:
+def without_intercept(fit: LeastSquares) -> Array:
     scale = np.maximum(fit.norms[1:], 1e-300)
     return np.append(0.0, np.linalg.lstsq(fit.R[:, 1:] / scale, fit.R @ fit.w)[0] / scale)
 
 
-def _best_order(given: Array, right: Array, sd: Array) -> Array:
+def best_order(given: Array, right: Array, sd: Array) -> Array:
     """For each term, the given weight that suits it best."""
     cost = np.log1p(np.abs(given - right[:, None]) / sd[:, None])
     return np.asarray(linear_sum_assignment(cost)[1])
 
 
-def _is_shuffled(order: Array) -> bool:
-    return bool(np.any(np.diff(order) < 0))
-
-
-def _another_order(order: Array, terms: tuple[str, ...]) -> str:
+def another_order(order: Array, terms: tuple[str, ...]) -> str:
     yours = quoted(terms[j] for j in np.argsort(order))
     return f"The weights are right, but in another order: yours run {yours}."

@@ -11,11 +11,16 @@ type Outcome = Literal["agree", "disagree", "inconclusive"]
 
 @dataclass(frozen=True)
 class Check:
-    """One question, answered. A check is skipped where its question does not arise."""
+    """One question, answered. A check is skipped where its question does not arise.
+
+    That of a user's estimate has `parts`. A part's `slip` names its fault, and no right value.
+    """
 
     name: str
     outcome: Outcome | Literal["skipped"]
     reason: str
+    slip: str = ""
+    parts: tuple["Check", ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -45,7 +50,17 @@ class Verdict:
         return self.outcome == "agree"
 
     def __getitem__(self, name: str) -> Check:
-        return {check.name: check for check in self.checks}[name]
+        return {each.name: each for check in self.checks for each in (check, *check.parts)}[name]
+
+    @property
+    def feedback(self) -> str:
+        """A line on each part of an estimate, with any slip but no right value: for a student."""
+        lines = (
+            f"{part.name}: {'right' if part else 'wrong'}. {part.slip}".strip()
+            for check in self.checks
+            for part in check.parts
+        )
+        return legible("\n".join(lines))
 
     def text(self, width: int = 10_000) -> str:
         """The outcome, then a line for each check."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from workbench import progress, runtime
+from workbench.analytic.learnt.posterior import posterior_of
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.solve import regress
 from workbench.arrays import Array
@@ -36,7 +37,7 @@ def exact_posterior(spec: Any, data: Any = None) -> "ExactPosterior | ModelPoste
     """
     with progress.stage("Finding the exact posterior"):
         if not _is_from(spec, ("pymc", "bambi")):
-            return ExactPosterior.of(regress(bind(spec, data)))
+            return posterior_of(regress(bind(spec, data)))
         joint = _joint_of(spec)
         if data is not None:
             raise WorkbenchError("A PyMC or Bambi model holds its own data. Pass it alone.")

@@ -6,7 +6,8 @@ from typing import Any
 
 from workbench import limits, progress, runtime
 from workbench.bayes import startup
-from workbench.checks.estimate import read_estimate
+from workbench.checks.estimate import Against, read_estimate
+from workbench.checks.goal import goal_of
 from workbench.comparison.engines import EngineName, plan, prepare
 from workbench.comparison.results import Comparison
 from workbench.errors import WorkbenchError
@@ -25,6 +26,7 @@ def compare(
     chains: int = 4,
     engine: EngineName = "fast",
     estimate: Mapping[str, Any] | None = None,
+    against: Against = "mle",
     tolerance: float = 1e-3,
     idata: Any = None,
     model: Any = None,
@@ -35,8 +37,9 @@ def compare(
     Args:
         draws: Draws a chain. A run that only lacks draws is repeated with up to four times as many.
         engine: `"textbook"` optimises and samples `pymc_model` as it stands.
-        estimate: Your own MLE to judge, as `{"w": ..., "beta": ...}`. Either key may be absent,
-            and `"sigma"` may stand for `"beta"`.
+        estimate: Your own estimate to judge, with any of `"w"`, its standard errors `"se"`,
+            `"beta"` or `"sigma"`, and `"tau"` or `"alpha"`.
+        against: `"map"` judges it as the mode of the posterior, such as a ridge estimate.
         tolerance: How far your estimate may be from the maximum, in posterior sd.
         idata: Your own draws, to judge in place of ours: ArviZ data, a dict of arrays, a
             DataFrame, or the output of `exact.draw`.
@@ -53,23 +56,23 @@ def compare(
     tolerance = limits.positive("tolerance", tolerance)
     if names is not None and idata is None and model is None:
         raise WorkbenchError("`names` describes the variables of `idata` or `model`. Give one too.")
+    if against != "mle" and estimate is None:
+        raise WorkbenchError("`against` says what `estimate` should be. Give that too.")
     with progress.stage("Comparing"), ExitStack() as limit:
         limit.enter_context(runtime.one_blas_thread)
         design, exact = prepare(spec, data, engine, run)
         if len(design.terms) >= _MANY_WEIGHTS:
             limit.close()
-        theirs = None if estimate is None else read_estimate(estimate, design.terms, tolerance)
-        if theirs and not exact.mle.exists:
-            raise WorkbenchError(
-                "The likelihood has no single, finite maximum on these data, so there is nothing "
-                "to judge `estimate` against. Use more rows or fewer terms."
-            )
-        startup.load()  # only now that the input is known to be sound
+        marked = None
+        if estimate is not None:
+            theirs = read_estimate(estimate, exact.regression, against, tolerance)
+            marked = theirs, goal_of(exact, against)
+        startup.load(len(spec.scales))  # only now that the input is known to be sound
         from workbench.comparison.draws import checked_names, read_draws
         from workbench.comparison.judge import Theirs, judge
         from workbench.comparison.stated import read_stated
 
-        names = checked_names(names)
+        names = checked_names(names, spec)
         stated = None if model is None else read_stated(model, names, exact.regression)
         their_draws = None if idata is None else read_draws(idata, names, exact.regression)
-        return judge(design, exact, engine, run, Theirs(theirs, stated, their_draws))
+        return judge(design, exact, engine, run, Theirs(marked, stated, their_draws))

@@ -1,7 +1,7 @@
 """A user's own draws, put in the order of a spec's parameters."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from workbench import labels
+from workbench.analytic.learnt.given import draw_effects
 from workbench.analytic.regression import Regression
 from workbench.arrays import Array
 from workbench.checks import rounding
@@ -18,16 +19,23 @@ from workbench.checks.estimate import in_order
 from workbench.comparison.formats import as_held, draws_of
 from workbench.errors import WorkbenchError, nearest, quoted
 from workbench.model.parameters import Draws, regression_draws
+from workbench.model.spec import Spec
+from workbench.priors import Scale
 
 # Loose enough for a σ that was worked out from β in float32.
 _SAME_BETA = 1e-4
-# From each form that the noise may be given in to β.
-NOISE: dict[str, Callable[[Array], Array]] = {
-    "beta": lambda beta: beta,
-    "sigma": lambda sigma: np.where(sigma > 0, sigma, np.nan) ** -2.0,
-    "log_sigma": lambda log_sigma: np.exp(-2 * log_sigma),
-    "variance": lambda variance: 1 / variance,
+_TO_PRECISION: tuple[Callable[[Array], Array], ...] = (
+    lambda precision: precision,
+    lambda sd: np.where(sd > 0, sd, np.nan) ** -2.0,
+    lambda log_sd: np.exp(-2 * log_sd),
+    lambda variance: 1 / variance,
+)
+# From each form that a scale may be given in to its precision.
+FORMS = {
+    "noise": dict(zip(("beta", "sigma", "log_sigma", "variance"), _TO_PRECISION, strict=True)),
+    "tau": dict(zip(("alpha", "tau", "log_tau", "tau_variance"), _TO_PRECISION, strict=True)),
 }
+_SYMBOLS = {"noise": ("β", "σ"), "tau": ("α", "τ")}
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,14 @@ class UserDraws:
     lacks_intercept: bool
     contradiction: str
     observed: Mapping[str, Array]
+    # The weights of a group term that the draws did not hold, and that were filled in.
+    filled: range
 
 
-class _Noise(NamedTuple):
-    beta: Array
-    step: float  # to which ln β was rounded
+class _Precision(NamedTuple):
+    values: Array
+    step: float  # to which its logarithm was rounded
+    contradiction: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,67 +74,118 @@ class _Entry:
 
 
 class Located(NamedTuple):
-    """The entries that hold the weights, their order by term, and the variables of the noise."""
+    """The entries that hold the weights, their order by term, and each scale's variables."""
 
     entries: list[_Entry]
     order: Array
-    noise: dict[str, str]
+    scales: dict[str, dict[str, str]]
 
     def w(self) -> Array:
         return in_order(np.stack([entry.values for entry in self.entries], axis=-1), self.order)
 
 
-def locate(posterior: xr.Dataset, names: Any, terms: tuple[str, ...], what: str) -> Located:
-    """`names` maps "w" to a variable, a list or a dict by term, and the noise to a variable."""
+def locate(
+    posterior: xr.Dataset, names: Any, regression: Regression, terms: tuple[str, ...], what: str
+) -> Located:
+    """`names` maps "w" to a variable, a list or a dict by term, and each scale to a variable."""
     entries, named = _weights(posterior, names.get("w"), terms)
     order = labels.term_order(named, len(entries), terms, what, optional=True)
-    taken = {entry.variable for entry in entries}
-    noise = {key: names[key] for key in NOISE if key in names}
-    own = {key: key for key in NOISE if key in posterior and key not in taken}
-    return Located(entries, order, noise or own)
+    mapped = {name for key, name in names.items() if key != "w"}
+    free = set(map(str, posterior.data_vars)) - mapped - {entry.variable for entry in entries}
+    scales = {}
+    for role, forms in FORMS.items():
+        own = {key: key for key in forms if key in free}
+        if role == "tau" and (bambis := f"{regression.spec.group}_sigma") in free:
+            own["tau"] = bambis
+        scales[role] = {key: names[key] for key in forms if key in names} or own
+    return Located(entries, order, scales)
 
 
-def checked_names(names: Any) -> Mapping[str, Any]:
-    if names is not None and not (isinstance(names, Mapping) and set(names) <= {"w", *NOISE}):
+def checked_names(names: Any, spec: Spec) -> Mapping[str, Any]:
+    keys = [key for role in list(FORMS)[: len(spec.scales)] for key in FORMS[role]]
+    if names is not None and not (isinstance(names, Mapping) and set(names) <= {"w", *keys}):
         raise WorkbenchError(
-            f'`names` must map "w", and the noise as {quoted(NOISE, last="or")}, to your '
+            f'`names` must map "w", and each scale as {quoted(keys, last="or")}, to your '
             f'variables, as in {{"w": "coefs", "sigma": "s"}}. It is {names!r}.'
         )
     return names or {}
 
 
+def no_scale(subject: str, role: str, variables: Iterable[Any]) -> WorkbenchError:
+    precision, sd, *_ = FORMS[role]
+    called = "the noise" if role == "noise" else "the learnt scale"
+    return WorkbenchError(
+        f'{subject} no `{precision}` or `{sd}`. Name {called}, as in `names={{"{sd}": "s"}}`; if '
+        f"it is fixed, give the spec `priors.Known`. The variables are {quoted(variables)}."
+    )
+
+
 def read_draws(idata: Any, names: Mapping[str, Any], regression: Regression) -> UserDraws:
     """The draws in any of the forms that `as_held` takes."""
-    if isinstance(idata, tuple) and len(idata) == 2:  # as `exact.draw` gives them
-        idata = dict(zip(("w", "beta"), idata, strict=True))
+    if isinstance(idata, tuple) and len(idata) == 1 + len(regression.spec.scales):
+        idata = dict(zip(("w", "beta", "tau"), idata, strict=False))  # as `exact.draw` gives them
     posterior, stats, observed = as_held(idata, _ndims(names), "idata")
-    located = locate(posterior, names, regression.terms, "the draws' `w`")
+    terms = regression.terms
+    common = regression.encoder.common.terms
+    if len(common) < len(terms) and len(_weights(posterior, names.get("w"), terms)[0]) <= len(
+        common
+    ):
+        terms = common
+    located = locate(posterior, names, regression, terms, "the draws' `w`")
     w = located.w()
-    betas = {f"`{name}`": _beta(posterior, key, name) for key, name in located.noise.items()}
-    if not math.isnan(known := regression.spec.noise_prior.beta_given(math.nan)):
-        betas = {"the known β": _Noise(np.full(w.shape[:2], known), 0.0)} | betas
-    if not betas:
-        raise WorkbenchError(
-            'The draws have no `beta` or `sigma`. Name the noise, as in `names={"sigma": "s"}`. '
-            f"Their variables are {quoted(posterior.data_vars)}."
-        )
-    beta, step = min(betas.values(), key=lambda found: found.step)
-    # A rounded number is relatively ten times coarser at the foot of its decade than at the top.
-    allowed = _SAME_BETA + 10 * sum(step for _, step in betas.values())
+    noise, *learnt = (
+        _precision(posterior, located, role, scale, w.shape[:2])
+        for role, scale in zip(FORMS, regression.spec.scales, strict=False)
+    )
+    beta = noise.values
+    steps = np.zeros(len(regression.parameters.names))
+    steps[: len(terms)] = rounding.steps(w.reshape(beta.size, -1))
+    tau = None
     with np.errstate(all="ignore"):
-        consistent = not any(
-            np.any(np.abs(other / beta - 1) > allowed) for other, _ in betas.values()
-        )
-    draws = regression_draws(regression.parameters, w, beta, stats)
-    steps = np.append(rounding.steps(w.reshape(beta.size, -1)), [step * np.median(beta), 0.0])
-    draws = replace(draws, steps=np.nan_to_num(steps), called=_called(located, regression))
-    contradiction = "" if consistent else f"{' and '.join(betas).capitalize()} break β = 1/σ²."
-    return UserDraws(draws, labels.ABSENT in located.order, contradiction, observed)
+        steps[len(regression.terms)] = noise.step * np.median(beta)
+        if learnt:
+            tau = learnt[0].values ** -0.5
+            steps[-1] = learnt[0].step * np.median(tau) / 2
+        if tau is not None and terms != regression.terms:
+            effects = draw_effects(regression.arrowhead, w, beta, tau, np.random.default_rng(0))
+            w = np.concatenate([w, effects], axis=-1)
+    draws = regression_draws(regression.parameters, w, beta, tau, stats)
+    return UserDraws(
+        draws=replace(draws, steps=np.nan_to_num(steps), called=_called(located, regression)),
+        lacks_intercept=labels.ABSENT in located.order,
+        contradiction=" ".join(filter(None, (each.contradiction for each in (noise, *learnt)))),
+        observed=observed,
+        filled=range(len(terms), len(regression.terms)),
+    )
+
+
+def _precision(
+    posterior: xr.Dataset, located: Located, role: str, scale: Scale, shape: tuple[int, ...]
+) -> _Precision:
+    """From the form that is rounded least. Every other must agree with it."""
+    precision, sd = _SYMBOLS[role]
+    found = {
+        f"`{name}`": _in_form(posterior, role, key, name)
+        for key, name in located.scales[role].items()
+    }
+    if not math.isnan(known := scale.beta_given(math.nan)):
+        found = {f"The known {precision}": _Precision(np.full(shape, known), 0.0)} | found
+    if not found:
+        raise no_scale("The draws have", role, posterior.data_vars)
+    best = min(found.values(), key=lambda each: each.step)
+    # A rounded number is relatively ten times coarser at the foot of its decade than at the top.
+    allowed = _SAME_BETA + 10 * sum(each.step for each in found.values())
+    with np.errstate(all="ignore"):
+        if not any(
+            np.any(np.abs(each.values / best.values - 1) > allowed) for each in found.values()
+        ):
+            return best
+    return best._replace(contradiction=f"{' and '.join(found)} break {precision} = 1/{sd}².")
 
 
 def _ndims(names: Mapping[str, Any]) -> dict[str, int]:
     """The dimensions of one draw, for the variables where that is plain."""
-    ndims = {names.get(key, key): 0 for key in NOISE}
+    ndims = {names.get(key, key): 0 for key in (*FORMS["noise"], "tau")}
     if "w" in names and "beta" not in names:
         del ndims["beta"]  # many people call their weights that
     if isinstance(weights := names.get("w", "w"), str):
@@ -134,16 +196,17 @@ def _ndims(names: Mapping[str, Any]) -> dict[str, int]:
 def _called(located: Located, regression: Regression) -> dict[str, str]:
     """The user's name for each of our parameters. An entry of their `w` has none of its own."""
     called = {}
+    termlike = labels.among_terms(
+        list({e.variable: None for e in located.entries}), regression.terms
+    )
     for ours, place in zip(regression.parameters.names, located.order, strict=False):
         entry = located.entries[place]
-        is_named = (
-            place != labels.ABSENT
-            and entry.variable != "w"
-            and not labels.among_terms([entry.variable], regression.terms)
-        )
+        is_named = place != labels.ABSENT and entry.variable not in ("w", *termlike)
         called[ours] = (entry.variable if entry.alone else entry.name()) if is_named else ours
-    for key, name in list(located.noise.items())[:1]:
+    for key, name in list(located.scales["noise"].items())[:1]:
         called["beta" if key == "beta" else "sigma"] = name
+    if regression.spec.has_tau:
+        called["tau"] = next(iter(located.scales["tau"].values()), "tau")
     return called
 
 
@@ -194,21 +257,22 @@ def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | No
     return labels.completed(found, terms)
 
 
-def _beta(posterior: Any, key: str, name: str) -> _Noise:
+def _in_form(posterior: Any, role: str, key: str, name: str) -> _Precision:
     entries = _entries(posterior, name)
     if len(entries) != 1:
         raise WorkbenchError(
-            f"`{name}` holds {len(entries)} values a draw, so it is not the noise. If it holds "
+            f"`{name}` holds {len(entries)} values a draw, so it is not "
+            f"{'the noise' if role == 'noise' else 'τ'}. If it holds "
             f'the weights, say so with `names={{"w": "{name}"}}`.'
         )
     values = entries[0].values
     step = rounding.steps(values.reshape(-1, 1)).item() if np.ptp(values) else 0.0
     with np.errstate(all="ignore"):
-        beta = NOISE[key](values)
-        middle, above = NOISE[key](np.median(values) + np.array([0, step]))
-        is_lost = key != "log_sigma" and not values.all()  # rounded to nothing
+        beta = FORMS[role][key](values)
+        middle, above = FORMS[role][key](np.median(values) + np.array([0, step]))
+        is_lost = not key.startswith("log_") and not values.all()  # rounded to nothing
         in_log_beta = math.inf if is_lost else abs(np.log(above / middle))
-    return _Noise(
+    return _Precision(
         np.where(beta > 0, beta, np.nan), float(np.nan_to_num(in_log_beta, posinf=math.inf))
     )
 

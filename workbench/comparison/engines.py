@@ -3,7 +3,10 @@
 import secrets
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from workbench import limits, progress
+from workbench.analytic.learnt.posterior import posterior_of
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.regression import Point
 from workbench.analytic.solve import regress
@@ -30,17 +33,17 @@ def prepare(
     """Solve the analytic side, which refuses bad input before anything compiles."""
     limits.one_of("engine", engine, ("fast", "textbook"))
     design = bind(spec, data)
-    if run and run.draws > (most := run.most_draws(len(design.terms) + 2)):
+    if run and run.draws > (most := run.most_draws(len(design.terms) + 1 + len(spec.scales))):
         raise WorkbenchError(
             f"{run.chains} × {run.draws:,} draws of {len(design.terms)} weights are over the limit "
             f"of {limits.DRAWN_VALUES:,} values. Use `draws={most}` or fewer."
         )
-    return design, ExactPosterior.of(regress(design))
+    return design, posterior_of(regress(design))
 
 
 def start(design: Design, exact: ExactPosterior, name: EngineName) -> Engine:
     """PyMC is imported only now."""
-    startup.load()
+    startup.load(len(design.spec.scales))
     from workbench.bayes import fast_engine, textbook, textbook_engine
 
     if name == "fast":
@@ -49,8 +52,9 @@ def start(design: Design, exact: ExactPosterior, name: EngineName) -> Engine:
 
 
 def mode_of(engine: Engine, exact: ExactPosterior) -> Point:
-    w, beta = engine.find_map()
-    return Point(exact.regression.by_term(w, "w"), beta)
+    w, u, a = engine.find_map()
+    tau = float(np.exp(-a / 2)) if exact.regression.spec.has_tau else None
+    return Point(exact.regression.by_term(w, "w"), float(np.exp(u)), tau)
 
 
 def plan(draws: int, chains: int, seed: int | None) -> Run:
@@ -64,9 +68,9 @@ def plan(draws: int, chains: int, seed: int | None) -> Run:
 
 
 def pymc_model(spec: Spec, data: Any) -> Any:
-    """The `pm.Model`, with `w` (dim `term`), `beta` and `sigma`, for you to take further.
+    """The `pm.Model`, with `w` (dim `term`), `beta`, `sigma` and any `tau`, to take further.
 
-    Its data are `Phi` and `t`. To predict, set `Phi` to a new design matrix with `pm.set_data`.
+    Its data are `Phi`, `t`, and any `errors` or `weights`. To predict, set them with `pm.set_data`.
     """
     design = bind(spec, data)
     startup.load_pymc()
@@ -76,10 +80,11 @@ def pymc_model(spec: Spec, data: Any) -> Any:
 
 
 def find_map(spec: Spec, data: Any, *, engine: EngineName = "fast") -> Point:
-    """PyMC's posterior mode, with `.w`, `.beta` and `.sigma`.
+    """PyMC's posterior mode, with `.w`, `.beta`, `.sigma` and `.tau`.
 
     It is the mode in the coordinate in which the noise prior is stated, with no Jacobian. The
-    textbook engine can stall far from it; `compare` says when it has.
+    textbook engine can stall far from it; `compare` says when it has. With a learnt scale it is
+    the mode of the scales' own posterior, and the mean of the weights there.
     """
     with progress.stage("Finding the MAP"):
         design, exact = prepare(spec, data, engine)
@@ -87,6 +92,11 @@ def find_map(spec: Spec, data: Any, *, engine: EngineName = "fast") -> Point:
             raise WorkbenchError(
                 "The weights can fit every row exactly, so the density rises without end as σ → 0 "
                 "and there is no MAP. Sample instead, or use `priors.Gamma` or `priors.Known`."
+            )
+        if spec.has_tau and engine == "textbook":
+            raise WorkbenchError(
+                "With a learnt scale the joint density rises without end as τ → 0, so there is no "
+                'peak for `pm.find_MAP`. `engine="fast"` finds that of the scales alone.'
             )
         return mode_of(start(design, exact, engine), exact)
 
@@ -100,7 +110,7 @@ def sample(
     chains: int = 4,
     engine: EngineName = "fast",
 ) -> "xr.DataTree":
-    """NUTS draws for ArviZ, with `w` (dim `term`), `beta` and `sigma` in the posterior group."""
+    """NUTS draws for ArviZ, with `w` (dim `term`), `beta`, `sigma` and any `tau`."""
     run = plan(draws, chains, seed)
     with progress.stage("Sampling"):
         sampler = start(*prepare(spec, data, engine, run), engine)

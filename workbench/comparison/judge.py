@@ -1,6 +1,5 @@
 """Run the checks on a spec."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from workbench.analytic.posterior import ExactPosterior
 from workbench.bayes import textbook_density
 from workbench.bayes.fast_engine import LEAST_PEAK_MASS, FastEngine, fast_engine
 from workbench.bayes.run import Run
-from workbench.checks import slips
+from workbench.checks import draw_slips
 from workbench.checks.audit import audit_points, check_audit
 from workbench.checks.convergence import (
     LEAST,
@@ -22,11 +21,14 @@ from workbench.checks.convergence import (
     usual_advice,
 )
 from workbench.checks.estimate import Estimate
+from workbench.checks.goal import Goal
 from workbench.checks.map import check_map
+from workbench.checks.marking import check_estimate
 from workbench.checks.model import check_model
 from workbench.checks.observed import against_targets
-from workbench.checks.optimum import check_estimate, check_optimum
+from workbench.checks.optimum import check_optimum, optimum_points
 from workbench.checks.posterior import check_posterior
+from workbench.checks.slips import Slips
 from workbench.checks.verdict import Check, Verdict
 from workbench.comparison.draws import UserDraws
 from workbench.comparison.engines import Engine, EngineName, mode_of, start
@@ -40,13 +42,13 @@ from workbench.model.stated import StatedModel
 
 # A run that only lacks draws is repeated with twice as many, this many times at most.
 MOST_DOUBLINGS = 2
-_TWO_MODES = "The prior conflicts with the data: β has two modes, which NUTS seldom crosses."
+_TWO_MODES = "The prior conflicts with the data: a scale has two modes, which NUTS seldom crosses."
 
 
 class Theirs(NamedTuple):
     """What the user gave to be judged."""
 
-    estimate: Estimate | None
+    estimate: tuple[Estimate, Goal] | None
     model: StatedModel | None
     draws: UserDraws | None
 
@@ -59,8 +61,12 @@ def judge(
     fast = fast_engine(design, exact.coordinates)
     engine = fast if name == "fast" else start(design, exact, name)
     complete_rows = design.rows.source.count() - exact.regression.dropped
-    audit, optimum = _check_rows(density, fast, exact, complete_rows, theirs.estimate)
-    mode = exact.mode and mode_of(engine, exact)
+    audit, optimum = _check_rows(density, fast, exact, complete_rows)
+    estimate = theirs.estimate and theirs.estimate[0]
+    if theirs.estimate and optimum.outcome != "disagree":
+        optimum = check_estimate(*theirs.estimate, Slips(*theirs.estimate, exact, design))
+    # With a learnt scale, the textbook model has no peak for an optimiser to find.
+    mode = exact.mode and mode_of(fast if design.spec.has_tau else engine, exact)
     shown = preview(design)
     checks = [audit, optimum, check_map(mode, exact, density)]
     if theirs.model:
@@ -83,11 +89,17 @@ def judge(
         checks.append(check_convergence(mixing, draws, _advice(draws, mixing, exact, sampler)))
         posterior = _check_draws(draws, mixing, exact, theirs.draws).adding(other_data)
         checks.append(posterior if theirs.draws else _of_our_run(posterior, mixing, exact))
+    table = build_table(exact, mode, draws, mixing, estimate)
+    if theirs.draws and (filled := theirs.draws.filled):
+        table.loc[table.index[filled.start : filled.stop], "sampled_mean":"ess_tail"] = np.nan
+        checks[-1] = checks[-1].adding(
+            f"They do not hold the weights of `{design.spec.group}`, so nothing is said of those."
+        )
     return Comparison(
         exact=exact,
         map=mode,
         draws=draws,
-        table=build_table(exact, mode, draws, mixing, theirs.estimate),
+        table=table,
         verdict=Verdict(
             tuple(map(_excused, checks) if audit.outcome == "inconclusive" else checks)
         ),
@@ -118,25 +130,13 @@ def _excused(check: Check) -> Check:
 
 
 def _check_rows(
-    density: Density,
-    fast: FastEngine,
-    exact: ExactPosterior,
-    complete_rows: int,
-    estimate: Estimate | None,
+    density: Density, fast: FastEngine, exact: ExactPosterior, complete_rows: int
 ) -> tuple[Check, Check]:
     """The audit and the optimum, from one pass of the textbook model over the rows."""
-    mle = exact.mle
-    x = audit_points(len(exact.fit.w))
-    w, u = fast.located(x)
-    optima = [exact.fit.w] if mle.exists else []
-    if estimate and estimate.w is not None:
-        optima.append(estimate.w)
-    found = density(np.vstack([w, *optima]), np.append(u, [math.log(mle.beta) for _ in optima]))
+    x = audit_points(fast)
+    found = density(fast.located(x).joined(optimum_points(exact.mle)))
     audit = check_audit(fast, x, found.at(slice(len(x))), exact.fit, complete_rows)
-    optimum = check_optimum(mle, found.likelihood.at(-len(optima)))
-    if optimum.passed and estimate:
-        optimum = check_estimate(estimate, exact, found.likelihood.at(-1))
-    return audit, optimum
+    return audit, check_optimum(exact.mle, found.at(slice(len(x), None)))
 
 
 def _of_our_run(posterior: Check, mixing: Diagnostics, exact: ExactPosterior) -> Check:
@@ -157,6 +157,8 @@ def _has_two_modes(exact: ExactPosterior) -> bool:
 def _advice(draws: Draws, diagnostics: Diagnostics, exact: ExactPosterior, sampler: str) -> str:
     if _has_two_modes(exact):
         return _TWO_MODES
+    if sampler == "textbook" and exact.regression.spec.has_tau:
+        return 'NUTS struggles in the funnel of τ and its weights; `engine="fast"` has none.'
     if sampler == "textbook":
         return 'NUTS struggles with correlated raw weights; `engine="fast"` decorrelates them.'
     return usual_advice(diagnostics, draws, exact.scale)
@@ -169,7 +171,9 @@ def _check_draws(
         return Check("posterior", "disagree", theirs.contradiction)
     if theirs and theirs.lacks_intercept:
         slip = (
-            slips.in_short_draws(draws["w"], exact, mixing.least_ess) if mixing.meets(LEAST) else ""
+            draw_slips.in_short_draws(draws["w"], exact, mixing.least_ess)
+            if mixing.meets(LEAST)
+            else ""
         )
         return Check("posterior", "disagree", "The draws have no `Intercept`.").adding(slip)
     found = check_posterior(draws, exact, mixing)
@@ -177,7 +181,7 @@ def _check_draws(
         return found
     with np.errstate(all="ignore"):
         return found.adding(
-            slips.in_draws(
+            draw_slips.in_draws(
                 draws, exact, lambda mended, other: check_posterior(mended, other, mixing).passed
             )
         )

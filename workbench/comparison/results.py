@@ -1,17 +1,20 @@
-"""What `compare`, `check` and `sweep` return."""
+"""What `compare`, `check`, `sweep` and `intervals` return."""
 
 import os
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 import workbench
+from workbench.analytic.learnt.fits import GroupMLE
+from workbench.analytic.marginals import Marginal
 from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
-from workbench.analytic.regression import Point
+from workbench.analytic.profile import Profile
+from workbench.analytic.regression import Point, Regression
 from workbench.checks.verdict import Verdict
 from workbench.design.preview import Preview
 from workbench.model.parameters import Draws
@@ -98,9 +101,23 @@ class Comparison(Judged):
         return self.exact.regression.spec
 
     @property
-    def mle(self) -> MLE | None:
+    def mle(self) -> MLE | GroupMLE | None:
         """The maximum-likelihood fit. None where it is not unique, as a proper prior allows."""
-        return self.exact.mle if self.exact.fit.is_unique else None
+        return self.exact.mle if self.exact.mle.is_unique else None
+
+    def to_arviz(self, data: Any = None, *, draws: int | None = None) -> "xr.DataTree":
+        """The draws with `observed_data`, `log_likelihood` and `posterior_predictive`.
+
+        Args:
+            data: The fitted rows, which are needed where the result holds only a sample of them.
+            draws: Keep so many draws of each chain, evenly spaced.
+        """
+        from workbench.comparison import pointwise
+
+        rows = pointwise.fitted_rows(self.exact.regression, self.preview, data)
+        return pointwise.with_rows(
+            self.draws, rows, self.exact.regression.encoder.target, self.seed, draws
+        )
 
     def layout(self) -> "Layout":
         from workbench.views import layouts
@@ -124,6 +141,29 @@ class Sweep(Shown):
         from workbench.views import layouts
 
         return layouts.of_sweep(self)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Intervals(Shown):
+    """`table` has a row for each kind. NaN marks one that does not exist, and `note` says why."""
+
+    regression: Regression
+    name: str
+    prob: float
+    table: pd.DataFrame
+    profile: Profile
+    marginal: Marginal | None
+
+    def plot(self) -> "Figure":
+        """The intervals, under the profile likelihood and the posterior that they come from."""
+        from workbench.plots import profiles
+
+        return profiles.side_by_side(self)
+
+    def layout(self) -> "Layout":
+        from workbench.views import layouts
+
+        return layouts.of_intervals(self)
 
 
 def versions() -> dict[str, str]:

@@ -12,9 +12,9 @@ from workbench.bayes import user_parts
 from workbench.bayes.idata import to_arviz
 from workbench.bayes.user_joint import joint_of
 from workbench.bayes.user_model import read_model
-from workbench.comparison.draws import NOISE, locate
-from workbench.errors import WorkbenchError, quoted
-from workbench.model.parameters import Draws
+from workbench.comparison.draws import FORMS, locate, no_scale
+from workbench.errors import quoted
+from workbench.model.parameters import Draws, Parameters
 from workbench.model.stated import StatedModel
 
 
@@ -26,35 +26,35 @@ def read_stated(model: Any, names: Mapping[str, Any], regression: Regression) ->
     # One made-up draw, in which each parameter holds its own place, is matched as any draws are.
     numbers = np.arange(len(parameters.names), dtype=float)[:, None, None]
     posterior = to_arviz(Draws(parameters, numbers, {}))["posterior"].to_dataset()
-    found = locate(posterior, names, regression.terms, "the model's `w`")
+    found = locate(posterior, names, regression, regression.terms, "the model's `w`")
     places = found.w().ravel().astype(int)
-    noise_is_free = regression.spec.noise_prior.is_free
-    if noise_is_free and not found.noise:
-        raise WorkbenchError(
-            'The model has no `beta` or `sigma`. Name the noise, as in `names={"sigma": "s"}`; if '
-            "it is fixed, give the spec `priors.Known`. "
-            f"The model's variables are {quoted(parameters.places)}."
-        )
-    form, noise = next(iter(found.noise.items()), ("", ""))
-    noise_place = (
-        [parameters.index(noise)] if noise_is_free and noise not in parameters.places else []
-    )
-    if noise_is_free and noise in parameters.places:
-        noise_place = list(range(len(parameters.names))[parameters.places[noise]])
+    # Each free scale's form, variable and places among the model's parameters.
+    scales = {}
+    for role, scale in zip(FORMS, regression.spec.scales, strict=False):
+        if scale.is_free:
+            form, variable = next(iter(found.scales[role].items()), ("", ""))
+            if not variable:
+                raise no_scale("The model has", role, parameters.places)
+            scales[role] = form, variable, _places_of(variable, parameters)
 
     def located(x: Array) -> Array:
         values = joint.outputs(x)
         with np.errstate(all="ignore"):
-            u = np.log(NOISE[form](values[:, noise_place])) if noise_is_free else values[:, :0]
-        return np.hstack([values[:, places], u])
+            logs = [
+                np.log(FORMS[role][form](values[:, at])) for role, (form, _, at) in scales.items()
+            ]
+        return np.hstack([values[:, places], *logs])
 
-    moved = located(joint.start + np.eye(len(joint.start)) / 2) != located(joint.start[None])
-    wanted = len(places) + int(noise_is_free)
+    moved = located(joint.start + 0.5 * (1 + np.eye(len(joint.start)))) != located(
+        joint.start[None] + 0.5
+    )
+    wanted = len(places) + len(scales)
     fault = ""
     if labels.ABSENT in found.order:
         fault = "Your model has no weight for `Intercept`."
-    elif len(noise_place) > 1:
-        fault = f"Your `{noise}` has {len(noise_place)} values, and the spec has one for all rows."
+    elif several := [(variable, at) for _, variable, at in scales.values() if len(at) > 1]:
+        variable, at = several[0]
+        fault = f"Your `{variable}` has {len(at)} values, and the spec has one for all rows."
     elif len(joint.start) != wanted:
         spare = joint.named(~moved.any(axis=1))
         fault = f"Your model has {len(joint.start)} free parameters, and the spec has {wanted}."
@@ -67,7 +67,17 @@ def read_stated(model: Any, names: Mapping[str, Any], regression: Regression) ->
             [np.empty(0), *(values.ravel() for values in joint.observed.values())]
         ),
         families=user_parts.families(user),
-        noise=user_parts.prior_text(user, joint.named(moved[:, -1])) if noise_is_free else "",
+        scales={
+            role: user_parts.prior_text(user, joint.named(moved[:, j]))
+            for j, role in enumerate(scales, start=len(places))
+        },
         has_potentials=joint.has_potentials,
         fault=fault,
     )
+
+
+def _places_of(variable: str, parameters: Parameters) -> list[int]:
+    """Those of a variable, or of one entry such as `sd[0]`."""
+    if variable not in parameters.places:
+        return [parameters.index(variable)]
+    return list(range(len(parameters.names))[parameters.places[variable]])

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from workbench import progress
-from workbench.analytic.leave_one_out import loo_rmse
-from workbench.analytic.likelihood import gaussian_log_likelihood
-from workbench.analytic.mle import MLE
+from workbench.analytic.learnt.posterior import posterior_of
+from workbench.analytic.leave_one_out import leave_one_out
 from workbench.analytic.posterior import ExactPosterior
-from workbench.analytic.solve import regress
+from workbench.analytic.solve import maximum, regress
 from workbench.arrays import Array
 from workbench.bayes.run import Run
 from workbench.comparison.engines import plan, start
@@ -23,13 +22,14 @@ from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError, counted
 from workbench.linalg import sums
 from workbench.model.spec import Spec
+from workbench.priors import Flat
 from workbench.spelling import unique
 
 # PSIS holds a log-likelihood for every row and draw. At this size the exact error serves better.
 PSIS_ROWS = 5_000
 _COLUMNS = [
-    *("M", "n", "train_rmse", "test_rmse", "loo_rmse", "log_likelihood"),
-    *("elpd_loo", "elpd_se", "pareto_k", "log_evidence", "note"),
+    *("M", "n", "train_rmse", "test_rmse", "loo_rmse", "log_likelihood", "aic", "bic"),
+    *("elpd_exact", "elpd_loo", "elpd_se", "pareto_k", "log_evidence", "note"),
 ]
 
 
@@ -43,8 +43,10 @@ def sweep(
     """Score each model. A dict of specs names the rows.
 
     The three RMSEs are those of the posterior mean, which is w_ML under a flat prior on w.
-    `log_likelihood` is the maximum, `elpd_loo` is ArviZ's PSIS-LOO on NUTS draws, and `pareto_k`
-    is its worst diagnostic. A model that is refused keeps its row, with the reason in `note`.
+    `log_likelihood` is the maximum, and `elpd_exact` the exact leave-one-out log density.
+    `elpd_loo` is ArviZ's PSIS estimate of that from NUTS draws, unless its worst diagnostic,
+    `pareto_k`, is too high to trust it. A model that is refused keeps its row, with the reason in
+    `note`.
     """
     given = specs.values() if isinstance(specs, Mapping) else specs
     listed = list(given) if isinstance(given, Iterable) else []
@@ -66,6 +68,10 @@ def sweep(
             row["notes"].append(
                 "Its target or rows differ from the first model's, so the scores do not compare."
             )
+        elif "rows" in row and row["scaling"] != fitted[0]["scaling"]:
+            row["notes"].append(
+                "Its errors or weights differ from the first model's, so the RMSEs do not compare."
+            )
         row["note"] = " ".join(row["notes"])
     names = list(specs) if isinstance(specs, Mapping) else _names(listed)
     return Sweep(pd.DataFrame(rows, pd.Index(names, name="model", tupleize_cols=False), _COLUMNS))
@@ -73,9 +79,22 @@ def sweep(
 
 def _names(specs: list[Spec]) -> list[str]:
     """Name each model by what differs between them."""
-    aspects = [[str(s.model), str(s.w_prior or "flat w"), str(s.noise_prior)] for s in specs]
-    varying = [k for k in range(3) if len({names[k] for names in aspects}) > 1] or [0]
-    return list(unique(", ".join(names[k] for k in varying) for names in aspects))
+    aspects = list(map(_aspects, specs))
+    varying = [k for k, column in enumerate(zip(*aspects, strict=True)) if len(set(column)) > 1]
+    parts = ([names[k] for k in varying if names[k]] or names[:1] for names in aspects)
+    return list(unique(map(", ".join, parts)))
+
+
+def _aspects(spec: Spec) -> list[str]:
+    rows = [f"{kind} {column}" for kind in ("errors", "weights") if (column := getattr(spec, kind))]
+    on_tau = "" if spec.tau_prior == Flat("sigma") else spec.tau_prior.on_tau()
+    return [
+        str(spec.model),
+        "".join(rows),
+        str(spec.w_prior or "flat w"),
+        str(spec.noise_prior),
+        on_tau,
+    ]
 
 
 def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> None:
@@ -85,7 +104,9 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
     regression = regress(design)
     fit = regression.fit
     row |= {"n": fit.n, "rows": (design.encoder.target, fit.n)}
-    row["log_likelihood"] = MLE(regression).log_likelihood
+    row["scaling"] = spec.errors, spec.weights
+    mle = maximum(regression)
+    row |= {"log_likelihood": mle.log_likelihood, "aic": mle.aic, "bic": mle.bic}
     if regression.dropped:
         row["notes"].append(f"{counted(regression.dropped, 'incomplete row')} dropped.")
     if regression.reading.skipped:
@@ -96,14 +117,17 @@ def _score(spec: Spec, data: Any, test: Any, run: Run, row: dict[str, Any]) -> N
         if test is not None:
             _test_rmse(design, test, w, row)
 
-    if spec.w_prior is None and fit.is_unique:
+    is_flat = not (spec.w_prior or spec.group)
+    if is_flat and fit.is_unique:
         errors(fit.w)  # these stand even where the posterior is refused
-    exact = ExactPosterior.of(regression)
-    if spec.w_prior:
+    exact = posterior_of(regression)
+    if not is_flat:
         errors(exact.centre)
-    row["loo_rmse"] = loo_rmse(design, exact)
+    row["loo_rmse"], row["elpd_exact"] = leave_one_out(design, exact)
     if math.isnan(row["loo_rmse"]):
         row["notes"].append("A row fixes a weight alone, so the others cannot predict it.")
+    elif math.isnan(row["elpd_exact"]):
+        row["notes"].append("Without one of its rows, the posterior is improper.")
     if exact.has_evidence:
         row["log_evidence"] = exact.log_evidence
     if fit.n > PSIS_ROWS:
@@ -134,23 +158,26 @@ def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) 
     from workbench.bayes.idata import to_arviz
     from workbench.checks.convergence import USUAL
     from workbench.comparison.judge import sample_enough
+    from workbench.comparison.pointwise import Observed, log_likelihoods
 
     draws, diagnostics = sample_enough(engine, run)
     if not diagnostics.meets(USUAL) or diagnostics.divergences:
         row["notes"].append("NUTS did not converge, so PSIS-LOO is left out.")
         return
-    Phi, t = design.arrays()
-    beta = draws["beta"]
     idata = to_arviz(draws)
-    squares = (t - draws["w"] @ Phi.T) ** 2
-    pointwise = gaussian_log_likelihood(squares, 1, beta[..., None])
+    pointwise = log_likelihoods(draws, Observed.of(design))
     idata["log_likelihood"] = xr.Dataset({"t": (("chain", "draw", "row"), pointwise)})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the warning on Pareto k goes into the note instead
-        found = az.loo(idata, pointwise=True, reff=min(1.0, diagnostics.least_ess / beta.size))
+        found = az.loo(
+            idata, pointwise=True, reff=min(1.0, diagnostics.least_ess / diagnostics.size)
+        )
     k = found.pareto_k.values
-    row |= {"elpd_loo": float(found.elpd), "elpd_se": float(found.se), "pareto_k": float(k.max())}
+    row["pareto_k"] = float(k.max())
     if high := int(np.sum(~(k <= found.good_k))):
         row["notes"].append(
-            f"Pareto k > {found.good_k:.2g} in {counted(high, 'row')}: PSIS-LOO is unreliable."
+            f"Pareto k > {found.good_k:.2g} in {counted(high, 'row')}: PSIS-LOO is unreliable, "
+            f"so its {float(found.elpd):.1f} is left out."
         )
+    else:
+        row |= {"elpd_loo": float(found.elpd), "elpd_se": float(found.se)}

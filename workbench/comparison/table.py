@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analytic.exact import Exact
+from workbench.analytic.learnt.posterior import LearntPosterior
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.regression import Point
 from workbench.arrays import Array
@@ -20,15 +21,19 @@ def build_table(
     diagnostics: Diagnostics,
     estimate: Estimate | None,
 ) -> pd.DataFrame:
-    """A row for each weight, `beta` and `sigma`. NaN marks what does not exist."""
-    fit, mle = exact.fit, exact.mle
+    """A row for each weight and each scale. NaN marks what does not exist."""
+    regression, mle = exact.regression, exact.mle
     absent = np.full(len(draws.values), np.nan)
-    columns = {"estimate": estimate.values(len(fit.w))} if estimate else {}
-    columns["mle"] = np.append(fit.w, [mle.beta, mle.sigma]) if fit.is_unique else absent
+    columns = {"estimate": estimate.values(regression)} if estimate else {}
+    columns["mle"] = absent.copy()
+    if mle.is_unique:
+        columns["mle"][: len(mle.weights) + 2] = [*mle.weights, mle.beta, mle.sigma]
+    if isinstance(exact, LearntPosterior) and exact.likeliest.is_unique:
+        columns["mle"][-1] = exact.likeliest.tau
     columns["map"] = mode.values() if mode else absent
     columns |= against_exact(exact, draws, diagnostics)
-    if exact.regression.spec.w_prior and fit.is_unique:
-        columns["prior_shift"] = np.append(exact.prior_shift, [np.nan, np.nan])
+    if regression.spec.w_prior and mle.is_unique:
+        columns["prior_shift"] = np.append(exact.prior_shift, absent[len(mle.weights) :])
     return pd.DataFrame(columns, list(exact.parameters.names))
 
 

@@ -83,6 +83,13 @@ class Schema:
 
     numbers: tuple[str, ...]
     labels: tuple[str, ...] = ()
+    # The one of the numbers that holds the rows' errors or weights.
+    positive: str | None = None
+
+    def with_positive(self, name: str | None) -> "Schema":
+        if name is None:
+            return self
+        return Schema(tuple(dict.fromkeys((*self.numbers, name))), self.labels, name)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -94,13 +101,19 @@ class Schema:
         return () if set(self.numbers) & set(self.labels) else self.numbers
 
     def only(self, names: tuple[str, ...]) -> "Schema":
-        return Schema(
-            *(tuple(n for n in kind if n in names) for kind in (self.numbers, self.labels))
-        )
+        numbers = tuple(name for name in self.numbers if name in names)
+        return Schema(numbers, tuple(name for name in self.labels if name in names))
 
     def read(self, raw: RawColumns, drop: bool) -> CheckedColumns:
         """The chunk's complete rows."""
-        return complete(self.convert(raw), drop)
+        return self.complete(self.convert(raw), drop)
+
+    def complete(self, checked: CheckedColumns, drop: bool) -> CheckedColumns:
+        """Incomplete rows are dropped by position, or refused."""
+        checked = _complete(checked, drop)
+        if self.positive is not None:
+            _check_positive(self.positive, checked)
+        return checked
 
     def convert(self, raw: RawColumns) -> CheckedColumns:
         """All the chunk's rows, with NaN or −1 for what is missing."""
@@ -114,8 +127,7 @@ class Schema:
         )
 
 
-def complete(checked: CheckedColumns, drop: bool) -> CheckedColumns:
-    """Incomplete rows are dropped by position, or refused."""
+def _complete(checked: CheckedColumns, drop: bool) -> CheckedColumns:
     sound = set(checked.stacked[0]) if checked.stacked and in_range(checked.stacked[1]) else set()
     gaps = {name: values.codes < 0 for name, values in checked.labels.items()}
     for name, values in checked.numbers.items():
@@ -136,6 +148,18 @@ def in_range(values: Array) -> bool:
     return bool(
         values.min(initial=0) >= -limits.MAGNITUDE and values.max(initial=0) <= limits.MAGNITUDE
     )
+
+
+def _check_positive(name: str, checked: CheckedColumns) -> None:
+    values = checked.numbers[name]
+    least = 1 / limits.MAGNITUDE
+    if values.min(initial=1) < least:
+        (bad,) = np.nonzero(values < least)
+        raise WorkbenchError(
+            f"`{name}` is {values[bad[0]]:g}{' and the like' if len(bad) > 1 else ''} at "
+            f"{checked.origin.where(checked.rows[bad])}. An error or a weight must be positive, "
+            f"and at least {least:g}. Correct or remove such rows."
+        )
 
 
 def _check_size(name: str, values: Array, checked: CheckedColumns) -> None:

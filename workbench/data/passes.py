@@ -6,9 +6,11 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from workbench import parallel, progress
 from workbench.data import convert
-from workbench.data.checked import CheckedColumns, Schema, complete
+from workbench.data.checked import CheckedColumns, Schema
 from workbench.data.source import CHUNK_ROWS, Merge, RawColumns, Source, fold
 from workbench.data.spool import Spool
 from workbench.data.totals import Totals
@@ -19,16 +21,18 @@ KEPT_VALUES = 8_000_000
 
 
 class Counts(NamedTuple):
-    """The complete rows, and the incomplete ones that were left out."""
+    """The complete rows, the incomplete ones that were left out, and Σ ln of errors or weights."""
 
     n: int
     dropped: int
+    log_sum: float
 
 
 class _Tally(NamedTuple):
     value: Any
     n: int
     dropped: int
+    log_sum: float
 
 
 class Passes:
@@ -69,12 +73,14 @@ class Passes:
     ) -> T:
         """Merge the function's result over all rows. Threads take a `share` of rows at a time."""
         join = partial(_merge_tallies, merge=merge)
+        logged = None if self._counts else self.schema.positive
+        tally = partial(_tally, function=function, logged=logged)
         if self.source.local:
             parts = (part for rows in self._read() for part in rows.split(share or len(rows)))
-            with parallel.mapped(partial(_tally, function=function), parts, share > 0) as tallies:
+            with parallel.mapped(tally, parts, share > 0) as tallies:
                 total = fold(tallies, join)
         else:
-            task = partial(_read_and_tally, schema=self.schema, drop=self._drop, function=function)
+            task = partial(_read_and_tally, schema=self.schema, drop=self._drop, tally=tally)
             with progress.stage("Reducing the partitions"):
                 total = self.source.reduce(self.schema.names, task, join)
         if total is None or total.n == 0:
@@ -84,7 +90,7 @@ class Passes:
                 f"The data changed while they were read, from {self._counts.n:,} rows to "
                 f"{total.n:,}. Run again once they are written."
             )
-        self._counts = Counts(total.n, total.dropped)
+        self._counts = self._counts or Counts(total.n, total.dropped, total.log_sum)
         value: T = total.value
         return value
 
@@ -101,7 +107,7 @@ class Passes:
             checked = self.schema.convert(raw)
             if raw.text_of and self._counts is None:
                 totals.watch(checked, raw.text_of)
-            checked = complete(checked, self._drop)
+            checked = self.schema.complete(checked, self._drop)
             rows += raw.size
             report(f"{rows:,} rows")
             kept.add(checked)
@@ -136,13 +142,20 @@ def columns_of_words(source: Source, names: Sequence[str]) -> dict[str, str]:
     return {name: words[name] for name in names if name in words}
 
 
-def _tally(checked: CheckedColumns, function: Callable[[CheckedColumns], Any]) -> _Tally:
-    return _Tally(function(checked) if len(checked) else None, len(checked), checked.dropped)
+def _tally(
+    checked: CheckedColumns, function: Callable[[CheckedColumns], Any], logged: str | None
+) -> _Tally:
+    log_sum = 0.0 if logged is None else float(np.log(checked.numbers[logged]).sum())
+    value = function(checked) if len(checked) else None
+    return _Tally(value, len(checked), checked.dropped, log_sum)
 
 
-def _read_and_tally(raw: RawColumns, schema: Schema, drop: bool, function: Any) -> _Tally:
-    return _tally(schema.read(raw, drop), function)
+def _read_and_tally(
+    raw: RawColumns, schema: Schema, drop: bool, tally: Callable[[CheckedColumns], _Tally]
+) -> _Tally:
+    return tally(schema.read(raw, drop))
 
 
 def _merge_tallies(a: _Tally, b: _Tally, merge: Merge[Any]) -> _Tally:
-    return _Tally(fold((a.value, b.value), merge), a.n + b.n, a.dropped + b.dropped)
+    value = fold((a.value, b.value), merge)
+    return _Tally(value, a.n + b.n, a.dropped + b.dropped, a.log_sum + b.log_sum)

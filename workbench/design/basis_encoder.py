@@ -80,16 +80,20 @@ class BasisEncoder(Encoder):
 
 
 def learn_basis(
-    basis: Basis, target: str | None, source: Source, drop: bool
+    basis: Basis, target: str | None, row_column: str | None, source: Source, drop: bool
 ) -> tuple[BasisEncoder, Passes]:
-    """A basis on every column but the target."""
+    """A basis on every column but the target, and the errors or weights."""
     try:
-        taken = None if target is None else source.find(target)
+        taken = [] if target is None else [source.find(target)]
     except WorkbenchError as error:
         raise WorkbenchError(f"{error} Name the target with `Spec(..., target=...)`.") from None
-    inputs = tuple(name for name in source.columns if name != taken)
+    taken += [source.find(row_column)] if row_column and source.has(row_column) else []
+    inputs = tuple(name for name in source.columns if name not in taken)
     limits.check_terms(max(len(inputs), 1), "This table")
-    rows = Passes(source, Schema(inputs if target is None else (*inputs, target)), drop)
+    schema = (
+        Schema(inputs) if target is None else Schema((*inputs, target)).with_positive(row_column)
+    )
+    rows = Passes(source, schema, drop)
     try:
         x = rows.first()[:1000].matrix(inputs)
     except WorkbenchError:

@@ -16,9 +16,11 @@ from workbench.model.spec import Spec
 def bind(spec: Spec, data: Any) -> Design:
     """The rows, with their targets."""
     targets, inputs = _named_columns(spec)
-    return _learn(
-        spec, open_data(data, targets[0], [*targets, *inputs], _lone(inputs)), spec.target
-    )
+    wanted = [*targets, *inputs, *filter(None, [spec.row_column])]
+    source = open_data(data, targets[0], wanted, _lone(inputs))
+    if spec.row_column is not None:
+        _check_row_column(spec, source, targets)
+    return _learn(spec, source, spec.target)
 
 
 def bind_inputs(spec: Spec, x: Any) -> Design:
@@ -29,18 +31,18 @@ def bind_inputs(spec: Spec, x: Any) -> Design:
 
 def bind_either(spec: Spec, data: Any) -> Design:
     """`bind` where the data have targets, and `bind_inputs` where they do not."""
-    if is_pair(data):
-        return bind(spec, data)
     targets, inputs = _named_columns(spec)
+    if is_pair(data) and spec.row_column is None:
+        return bind(spec, data)
     source = open_inputs(data, [*targets, *inputs], _lone(inputs))
-    if all(map(source.has, targets)):
+    if all(map(source.has, filter(None, [*targets, spec.row_column]))):
         return _learn(spec, source, spec.target)
     return _learn_inputs(spec, source, targets)
 
 
 def rebind(spec: Spec, encoder: Encoder, data: Any) -> Design:
     """Other rows, under what was learnt from the training rows."""
-    schema = encoder.schema
+    schema = encoder.schema.with_positive(spec.row_column)
     (target, *_), _ = _named_columns(spec)
     source = open_data(data, target, schema.names, encoder.positional)
     return Design(spec, encoder, Passes(source, schema, spec.missing == "drop"))
@@ -58,6 +60,18 @@ def _named_columns(spec: Spec) -> tuple[list[str], list[str]]:
     return [spec.target], []
 
 
+def _check_row_column(spec: Spec, source: Source, targets: list[str]) -> None:
+    kind = "weights" if spec.errors is None else "errors"
+    try:
+        source.find(str(spec.row_column))
+    except WorkbenchError as refusal:
+        raise WorkbenchError(
+            f"{refusal} `{kind}` names a column, so give the data as a table or a dict that has it."
+        ) from None
+    if [spec.row_column] == targets:
+        raise WorkbenchError(f"`{kind}` is the target itself. Give them a column of their own.")
+
+
 def _lone(inputs: list[str]) -> tuple[str, ...] | None:
     """Arrays have no names, so a lone input takes the one that the formula gives it."""
     return tuple(inputs) if len(inputs) == 1 else None
@@ -71,8 +85,8 @@ def _learn_inputs(spec: Spec, source: Source, targets: list[str]) -> Design:
 def _learn(spec: Spec, source: Source, target: str | None) -> Design:
     drop = spec.missing == "drop"
     if not isinstance(spec.model, str):
-        return Design(spec, *learn_basis(spec.model, target, source, drop))
+        return Design(spec, *learn_basis(spec.model, target, spec.row_column, source, drop))
     from workbench.design.formula.binding import learn_formula
 
     with progress.stage("Learning the formula's levels and transforms"):
-        return Design(spec, *learn_formula(spec.model, target, source, drop))
+        return Design(spec, *learn_formula(spec.model, target, spec.row_column, source, drop))

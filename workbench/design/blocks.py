@@ -1,21 +1,21 @@
 """A spec bound to data: blocks of (Φ, t) that reduce alike in memory, from files and on Dask."""
 
+import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from workbench import parallel, progress
+from workbench import progress
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns
-from workbench.data.opening import open_inputs
-from workbench.data.passes import Passes, every_row
-from workbench.data.source import Merge, Source, fold
+from workbench.data.passes import Passes
+from workbench.data.source import Merge, fold
 from workbench.design.encoder import Encoder, Product
-from workbench.design.matrix import Matrix
+from workbench.design.matrix import Banded, Matrix
+from workbench.design.weights import Weights
 from workbench.model.spec import Spec
 
 # A block of Φ of about 1 MB stays in the processor's cache while it is worked on.
@@ -29,38 +29,80 @@ SHARE_VALUES = 1 << 21
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows of Φ and t. Each form of Φ is made when it is asked for."""
+    """Some rows of Φ and t, each times its `factor`. Each form of Φ is made on demand."""
 
     checked: CheckedColumns
     encoder: Encoder
+    factor: Array | None = None
 
     @cached_property
     def Phi(self) -> Array:
-        return self.encoder.Phi(self.checked)
+        Phi = self.encoder.Phi(self.checked)
+        return Phi if self.factor is None else Phi * self.factor[:, None]
 
     @cached_property
     def matrix(self) -> Matrix:
-        return self.encoder.matrix(self.checked)
+        if not self.encoder.is_banded:
+            return self.Phi
+        Phi = self.encoder.matrix(self.checked)
+        assert isinstance(Phi, Banded)
+        return Phi if self.factor is None else Phi.scaled(self.factor)
 
     @cached_property
     def t(self) -> Array:
-        return self.encoder.t(self.checked)
+        t = self.encoder.t(self.checked)
+        return t if self.factor is None else t * self.factor
 
     def products(self) -> Iterator[Product]:
-        return self.encoder.products(self.checked)
+        first = () if self.factor is None else (self.factor,)
+        return ((j, (*first, *rest)) for j, rest in self.encoder.products(self.checked))
+
+
+class Rows(NamedTuple):
+    """Rows as they came. `stated` holds their errors or weights, or ones."""
+
+    Phi: Array
+    t: Array
+    stated: Array
+
+    @classmethod
+    def of(cls, block: Block, column: str | None) -> "Rows":
+        stated = np.ones(len(block.t)) if column is None else block.checked.numbers[column]
+        return cls(block.Phi, block.t, stated)
 
 
 @dataclass(frozen=True)
 class Design:
-    """The rows that a spec is fitted to."""
+    """The rows that a spec is fitted to, scaled by their errors or weights to have one noise σ."""
 
     spec: Spec
     encoder: Encoder
     rows: Passes
+    # The power of that scaling: 0 leaves the rows as they came.
+    emphasis: float = 1.0
 
     @property
     def terms(self) -> tuple[str, ...]:
         return self.encoder.terms
+
+    @property
+    def raw(self) -> "Design":
+        return replace(self, emphasis=0.0)
+
+    @property
+    def log_factor(self) -> float:
+        """Σ ln of the rows' factors, which the log density of the scaled rows lacks."""
+        return self.spec.row_power * self.rows.counts().log_sum
+
+    @cached_property
+    def weights(self) -> Weights:
+        """All that the prior on w needs to know of the rows."""
+        is_centred = self.spec.normal is not None and self.spec.normal.centred
+        means = None
+        if is_centred:
+            sums = self.raw.reduce("Averaging the inputs", column_sums, operator.add)
+            means = sums / self.rows.counts().n
+        return Weights.of(self.spec, self.encoder, means)
 
     def reduce[T](
         self, label: str, function: Callable[[Block], T], merge: Merge[T], dense: bool = False
@@ -68,62 +110,46 @@ class Design:
         """One pass: the function's result on each block, merged. Say if it takes Φ `dense`."""
         encoder = self.encoder
         width = len(self.terms) if dense else encoder.row_size
-        size = _block_rows(encoder, dense)
-        task = partial(_reduce_blocks, encoder=encoder, size=size, function=function, merge=merge)
+        size = block_rows(encoder, dense)
+        column = self.spec.row_column if self.emphasis else None
+        power = self.emphasis * self.spec.row_power
+        block = partial(_block, encoder=encoder, column=column, power=power)
+        task = partial(_reduce_blocks, block=block, size=size, function=function, merge=merge)
         share = 0 if encoder.runs_user_code else max(SHARE_VALUES // width, size)
         with progress.stage(label):
             return self.rows.reduce(task, merge, share)
 
-    def arrays(self) -> tuple[Array, Array]:
-        """All of Φ and t, in memory."""
-        parts = self.reduce(
-            "Building Φ", lambda block: [(block.Phi, block.t)], list.__add__, dense=True
+    def arrays(self) -> Rows:
+        """All the rows, in memory."""
+        column = self.spec.row_column
+        parts = self.raw.reduce(
+            "Building Φ", lambda block: [Rows.of(block, column)], list.__add__, dense=True
         )
-        return np.concatenate([Phi for Phi, _ in parts]), np.concatenate([t for _, t in parts])
+        return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def per_row(encoder: Encoder, new: Any, band: Callable[[Matrix], Array]) -> pd.DataFrame:
-    """A prediction for every row of new inputs."""
-    source = open_inputs(new, encoder.inputs, encoder.positional)
-    return tabulate(encoder, source, band, ("mean", "lower", "upper"))
+def column_sums(block: Block) -> Array:
+    """Φᵀ1, for rows that are scaled like the others."""
+    Phi = block.matrix
+    ones = np.ones(len(Phi)) if block.factor is None else block.factor
+    return Phi.transposed_times(ones) if isinstance(Phi, Banded) else np.asarray(ones @ Phi)
 
 
-def tabulate(
-    encoder: Encoder, source: Source, function: Callable[[Matrix], Array], names: tuple[str, ...]
-) -> pd.DataFrame:
-    """A function of Φ for every row of a source. A row with a missing input gets NaN."""
-    schema = encoder.schema.only(encoder.inputs)
-    size = _block_rows(encoder, dense=False)
-
-    def evaluate(checked: CheckedColumns) -> tuple[Array, Any]:
-        values = np.full((len(checked) + checked.dropped, len(names)), np.nan)
-        for some in filter(len, checked.split(size)):
-            values[some.rows - some.origin.start] = function(encoder.matrix(some))
-        return values, checked.origin.index
-
-    chunks = every_row(source, schema)
-    with (
-        progress.stage("Evaluating the rows"),
-        parallel.mapped(evaluate, chunks, threaded=not encoder.runs_user_code) as results,
-    ):
-        found = list(results)
-    parts = [np.empty((0, len(names))), *(values for values, _ in found)]
-    indexes = [index for _, index in found if index is not None]
-    index = indexes[0].append(indexes[1:]) if indexes else None
-    return pd.DataFrame(np.concatenate(parts), index, list(names), copy=False)
-
-
-def _block_rows(encoder: Encoder, dense: bool) -> int:
+def block_rows(encoder: Encoder, dense: bool) -> int:
     if encoder.is_banded and not dense:  # a band is worked on a column at a time
         return max(min(BAND_ROWS, SHARE_VALUES // encoder.row_size), LEAST_BLOCK_ROWS)
     return max(BLOCK_VALUES // len(encoder.terms), LEAST_BLOCK_ROWS)
 
 
+def _block(checked: CheckedColumns, encoder: Encoder, column: str | None, power: float) -> Block:
+    return Block(checked, encoder, None if column is None else checked.numbers[column] ** power)
+
+
 def _reduce_blocks[T](
     checked: CheckedColumns,
-    encoder: Encoder,
+    block: Callable[[CheckedColumns], Block],
     size: int,
     function: Callable[[Block], T],
     merge: Merge[T],
 ) -> T | None:
-    return fold((function(Block(part, encoder)) for part in checked.split(size)), merge)
+    return fold((function(block(part)) for part in checked.split(size)), merge)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns, Schema
-from workbench.design.matrix import Matrix
+from workbench.design.matrix import Band, Matrix
 
 # Column j of Φ, and the arrays whose exact product it is.
 type Product = tuple[int, tuple[Array, ...]]
@@ -30,6 +30,24 @@ class Encoder(ABC):
     terms: tuple[str, ...]
     inputs: tuple[str, ...]
     target: str
+
+    @property
+    def common(self) -> "Encoder":
+        """That of the terms that all groups share, which come first."""
+        return self
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The levels of a group term."""
+        return ()
+
+    def group_band(self, checked: CheckedColumns) -> Band | None:
+        """The columns of a group term. A level that was never seen has the last code."""
+        return None
+
+    def check_repeatable(self) -> None:
+        """Refuse terms whose meaning other rows would change, though their names stay."""
+        return
 
     @property
     def is_banded(self) -> bool:

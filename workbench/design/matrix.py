@@ -85,6 +85,15 @@ class Banded:
             y += values * weights
         return np.asarray(y)
 
+    def scaled(self, factor: Array) -> "Banded":
+        """Each row times its factor."""
+        bands = (replace(band, values=band.values * factor) for band in self.bands)
+        return replace(self, dense=self.dense * factor[:, None], bands=tuple(bands))
+
+    def with_band(self, band: Band) -> "Banded":
+        bands = (*self.bands, band.starting_at(self.width))
+        return replace(self, bands=bands, width=self.width + band.width)
+
     def beside(self, w: Array) -> Iterator[tuple[Array, Array]]:
         """The bands' values, each with the weights that multiply them."""
         padded = np.append(w, 0.0)

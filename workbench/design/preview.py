@@ -1,7 +1,8 @@
 """The few rows that plots show, kept so that a result needs its data no longer."""
 
 import zlib
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from workbench import progress
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns
+from workbench.data.convert import Labels
 from workbench.data.source import Origin
-from workbench.design.blocks import Design
+from workbench.design.blocks import Block, Design, Rows
 from workbench.design.encoder import Encoder
 from workbench.errors import WorkbenchError
+from workbench.model.spec import Spec
 
 # More points than this only blot a scatter plot.
 SHOWN_ROWS = 2_000
@@ -26,9 +29,12 @@ class Preview:
     Phi: Array
     t: Array
     x: Array  # the inputs; it has no columns where some are categories
-    # These two are empty where there is no curve to draw.
+    sd: Array  # each row's noise, in units of σ
+    # These three are empty where there is no curve to draw. With a group term the curve is that
+    # of a new group, and `grid_z` is what its unknown weight multiplies.
     grid: Array
     grid_Phi: Array
+    grid_z: Array
 
     @property
     def has_curve(self) -> bool:
@@ -38,31 +44,44 @@ class Preview:
 def preview(design: Design) -> Preview:
     """One pass over the rows."""
     encoder = design.encoder
-    inputs = () if encoder.schema.labels else encoder.inputs
-    task = partial(
-        _sample, encoder=encoder, share=SHOWN_ROWS / design.rows.counts().n, inputs=inputs
-    )
+    inputs = curve_inputs(encoder)
+    share = SHOWN_ROWS / design.rows.counts().n
+    task = partial(_sample, spec=design.spec, encoder=encoder, share=share, inputs=inputs)
     with progress.stage("Choosing rows to plot"):
         parts = design.rows.reduce(task, list.__add__)
-    Phi, t, x = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    Phi, t, x, sd = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     if len(inputs) == 1:
         grid = np.linspace(x.min(), x.max(), CURVE_POINTS)
-        try:
-            checked = numeric_columns(inputs, grid[:, None])
-            return Preview(Phi, t, x, grid, encoder.Phi(checked))
-        except WorkbenchError:
-            pass  # the model is undefined between the rows
-    return Preview(Phi, t, x, np.empty(0), Phi[:0])
+        with suppress(WorkbenchError):  # the model is undefined between the rows
+            return Preview(Phi, t, x, sd, grid, *along(encoder, grid))
+    return Preview(Phi, t, x, sd, np.empty(0), Phi[:0], np.empty(0))
+
+
+def curve_inputs(encoder: Encoder) -> tuple[str, ...]:
+    """The numeric inputs, or none where some term has categories."""
+    if encoder.common.schema.labels:
+        return ()
+    return tuple(name for name in encoder.inputs if name in encoder.schema.numbers)
+
+
+def along(encoder: Encoder, grid: Array) -> tuple[Array, Array]:
+    """`grid_Phi` and `grid_z`."""
+    checked = numeric_columns(curve_inputs(encoder), grid[:, None])
+    nameless = Labels(np.zeros(len(grid), dtype=int), ("",))
+    checked = replace(checked, labels=dict.fromkeys(encoder.schema.labels, nameless))
+    band = encoder.group_band(checked)
+    return encoder.Phi(checked), np.zeros(len(grid)) if band is None else band.values[0]
 
 
 def _sample(
-    checked: CheckedColumns, encoder: Encoder, share: float, inputs: tuple[str, ...]
-) -> list[tuple[Array, Array, Array]]:
+    checked: CheckedColumns, spec: Spec, encoder: Encoder, share: float, inputs: tuple[str, ...]
+) -> list[tuple[Array, ...]]:
     rng = np.random.default_rng([zlib.crc32(checked.origin.name.encode()), checked.rows[0]])
     shown = checked[np.flatnonzero(rng.random(len(checked)) < share)]
     if not len(shown):
         return []
-    return [(encoder.Phi(shown), encoder.t(shown), shown.matrix(inputs))]
+    Phi, t, stated = Rows.of(Block(shown, encoder), spec.row_column)
+    return [(Phi, t, shown.matrix(inputs), stated**-spec.row_power)]
 
 
 def numeric_columns(inputs: tuple[str, ...], x: Array) -> CheckedColumns:

@@ -10,11 +10,16 @@ from workbench.arrays import Array
 
 
 class Peak(NamedTuple):
-    """A mode of the density of u = ln β: where it is, its width, and its share of the mass."""
+    """A mode of the density of u = ln β: where it is, its width, and its share of the mass.
+
+    With a learnt scale, it has a place and a width in a = ln α too. What is known has no width.
+    """
 
     u: float
     width: float
     mass: float
+    a: float = 0.0
+    a_width: float = 0.0
 
 
 class Coordinates(NamedTuple):

@@ -62,13 +62,13 @@ def _residuals(Phi: Banded, lost: Array, t: Array, w: Pair) -> Pair:
     return r
 
 
-def in_coordinates(G: Array, B: Array) -> tuple[Array, Array] | None:
+def in_coordinates(G: Array, B: Array, floor: Array) -> tuple[Array, Array] | None:
     """AᵀA and Aᵀr, for A = ΦB. None where A has a column that even an `exact` G cannot resolve."""
     rounded = G.sum(axis=0)
     terms = rounded.diagonal()[:-2] @ B**2
 
     def is_resolved(square: Array, magnification: float) -> bool:
-        lengths = square.diagonal()
+        lengths = square.diagonal() + floor
         return bool(np.all(lengths > 0) and np.sum(terms / lengths) <= magnification)
 
     square = B.T @ (rounded[:-2, :-2] @ B)

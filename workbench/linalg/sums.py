@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from workbench.arrays import Array
-from workbench.design.blocks import Block, Design
+from workbench.arrays import EPS, Array
+from workbench.design.blocks import Block, Design, column_sums
 from workbench.design.matrix import Banded
 from workbench.linalg import compensated, dependent, squares
 from workbench.linalg.compensated import Pair
 
 # With fewer rows than this for each column, QR costs no more than the products of M×M matrices.
 _ROWS_A_COLUMN = 20
+# What a long sum may lose.
+_ROUNDINGS = 1e3
 
 
 class Sums(NamedTuple):
@@ -25,14 +27,17 @@ class Sums(NamedTuple):
     c: float
     n: int
 
-    def root(self) -> Array:
-        """R of the QR decomposition of [A r]. It is accurate where A is nearly orthogonal."""
+    def root(self, floor: Array) -> Array:
+        """R of the QR decomposition of [A r]. It is accurate where A is nearly orthogonal.
+
+        `floor` is what a prior adds to the diagonal of G, and so to the size that rounding has.
+        """
         joined = np.block([[self.G, self.b[:, None]], [self.b, np.float64(self.c)]]).astype(float)
-        scale = np.sqrt(joined.diagonal()) + 1e-150
+        scale = np.sqrt(np.abs(joined.diagonal()) + np.append(floor, 0)) + 1e-150
         # Pivoted Cholesky, which takes a matrix that rounding has left short of definite.
         factor, order, rank, _ = lapack.dpstrf(joined / scale / scale[:, None])
         rows = np.triu(factor) * (np.arange(len(joined)) < rank)[:, None]
-        return _triangle(rows[:, np.argsort(order)]) * scale
+        return np.asarray(triangle_of(rows[:, np.argsort(order)]) * scale)
 
 
 def add_fields[T: tuple[Any, ...]](a: T, b: T) -> T:
@@ -48,14 +53,27 @@ def gram(design: Design) -> Sums:
     return Sums(G[:-1, :-1], G[-1, :-1], float(G[-1, -1]), design.rows.counts().n)
 
 
-def sums_about(design: Design, w0: Array, B: Array) -> Sums:
-    """The sums of A = ΦB and r = t − Φw₀."""
+def sums_about(design: Design, w0: Array, B: Array, floor: Array) -> Sums:
+    """The sums of A = ΦB and r = t − Φw₀. `floor` is as for `Sums.root`."""
     n = design.rows.counts().n
     if design.encoder.is_banded and n > len(w0):
         G = squares.exact(design, "Summing the rows", (w0, np.zeros_like(w0)))
-        if found := squares.in_coordinates(G, B):
+        if found := squares.in_coordinates(G, B, floor):
             return Sums(*found, float(G[:, -1, -1].sum()), n)
     return design.reduce("Summing the rows", partial(_about, w0=w0, B=B), add_fields, dense=True)
+
+
+def constant_in(design: Design, B: Array, norms: Array) -> Array:
+    """The weights whose curve is 1 at every row, or zeros if there are none. BBᵀ = (ΦᵀΦ)⁻¹."""
+    found = design.reduce("Looking for a constant", _with_ones, operator.add)
+    along = found[:-1] @ B
+    rounding = _ROUNDINGS * EPS * np.linalg.norm(norms[:, None] * B)
+    return np.asarray(B @ along) if along @ along >= (1 - rounding) * found[-1] else 0 * along
+
+
+def _with_ones(block: Block) -> Array:
+    count = len(block.checked) if block.factor is None else block.factor @ block.factor
+    return np.append(column_sums(block), count)
 
 
 def squared_error(design: Design, w: Array) -> tuple[float, int]:
@@ -94,18 +112,18 @@ def singular_triangle(design: Design, singular: float) -> Array | None:
         return None
     G = squares.exact(design, "Factoring Φ", (np.zeros(m), np.zeros(m)))
     found = dependent.factor(G[:, :-1, :-1], singular)
-    return None if found is None else _triangle(found)
+    return None if found is None else triangle_of(found)
 
 
 def _block_triangle(block: Block) -> Array:
-    return _triangle(np.vstack([block.Phi.T, block.t]).T)
+    return triangle_of(np.vstack([block.Phi.T, block.t]).T)
 
 
 def _merge_triangles(a: Array, b: Array) -> Array:
-    return _triangle(np.vstack([a, b]))
+    return triangle_of(np.vstack([a, b]))
 
 
-def _triangle(A: Array) -> Array:
+def triangle_of(A: Array) -> Array:
     # The recursive routine: on tall, thin blocks it is several times quicker than `dgeqrf`.
     return np.triu(lapack.dgeqrt(min(*A.shape, 32), A, overwrite_a=True)[0][: A.shape[1]])
 

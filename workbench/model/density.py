@@ -3,19 +3,33 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from workbench.arrays import Array
 
 
+class Points(NamedTuple):
+    """Weights along the last axis, u = ln β and a = ln α. Without a learnt scale, a is 0."""
+
+    w: Array
+    u: Array
+    a: Array
+
+    def joined(self, other: "Points") -> "Points":
+        return Points(*map(np.concatenate, zip(self, other, strict=True)))
+
+
 class Heights(NamedTuple):
-    """For each point: a log density, its gradient in w, and its slope in u = ln β."""
+    """For each point: a log density, its gradient in w, and its slopes in u and in a."""
 
     value: Array
     by_w: Array
     by_u: Array
+    by_a: Array
 
     @classmethod
     def of(cls, table: Array) -> "Heights":
-        return cls(table[..., 0], table[..., 1:-1], table[..., -1])
+        return cls(table[..., 0], table[..., 1:-2], table[..., -2], table[..., -1])
 
     def at(self, points: int | slice) -> "Heights":
         return Heights(*(part[points] for part in self))
@@ -23,15 +37,15 @@ class Heights(NamedTuple):
 
 class Evaluation(NamedTuple):
     likelihood: Heights
-    prior: Heights  # in the coordinate in which it is stated
-    log_jacobian: Array  # from that coordinate to u
+    prior: Heights  # with each scale's in the coordinate in which it is stated
+    weights_prior: Heights  # the part of it that is w's
+    log_jacobian: Array  # from those coordinates to u and a
     rows: int  # how many the likelihood was summed over
 
     def at(self, points: slice) -> "Evaluation":
-        return Evaluation(
-            self.likelihood.at(points), self.prior.at(points), self.log_jacobian[points], self.rows
-        )
+        likelihood, prior, weights_prior = (part.at(points) for part in self[:3])
+        return Evaluation(likelihood, prior, weights_prior, self.log_jacobian[points], self.rows)
 
 
-# From the weights and ln β of some points. Each call is a pass over the rows.
-type Density = Callable[[Array, Array], Evaluation]
+# Each call is a pass over the rows.
+type Density = Callable[[Points], Evaluation]

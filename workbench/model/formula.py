@@ -20,6 +20,7 @@ from formulaic.parser.types import ASTNode
 from workbench import limits
 from workbench.errors import WorkbenchError
 from workbench.model.expression import Column, Expression, parse_expression
+from workbench.model.groups import STAND_IN, Group, take_group
 
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
 _NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
@@ -35,11 +36,7 @@ class ParsedFormula:
     factors: dict[str, Expression]
     # Every column that it names, even in terms that it removes.
     mentioned: tuple[str, ...]
-
-
-def check_formula(text: str) -> None:
-    """Refuse a formula that is wrong whatever the data."""
-    parse_formula(text, ())
+    group: Group | None
 
 
 def parse_formula(text: str, columns: Sequence[str]) -> ParsedFormula:
@@ -61,6 +58,7 @@ def _parse(text: str, columns: tuple[str, ...]) -> ParsedFormula:
     aliases = _Aliases()
     try:
         masked = " ".join(map(aliases.mask, tokenize(text)))
+        masked, group = take_group(masked, aliases.factors)
         _check_tilde(masked)
         mentioned = tuple(name for factor in aliases.factors.values() for name in factor.columns())
         available = [aliases.of(Expression(name, Column(name))) for name in columns]
@@ -68,6 +66,8 @@ def _parse(text: str, columns: tuple[str, ...]) -> ParsedFormula:
         _check_tree(DefaultFormulaParser().get_ast(masked, context=context), len(columns))
         formula = Formula(masked, _context=context)
         terms = [_aliases_in(term) for term in getattr(formula, "rhs", formula)]
+        if group:
+            terms = _without_group(terms, group)
     except WorkbenchError as refusal:
         raise WorkbenchError(aliases.unmask(str(refusal))) from None
     except (FormulaicError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -82,6 +82,7 @@ def _parse(text: str, columns: tuple[str, ...]) -> ParsedFormula:
         terms=tuple(tuple(factor.text for factor in term) for term in used),
         factors={factor.text: factor for term in used for factor in term},
         mentioned=mentioned,
+        group=group,
     )
 
 
@@ -128,6 +129,12 @@ def _aliases_in(term: Any) -> list[str]:
     if any(factor.eval_method.value == "literal" for factor in term.factors):
         raise WorkbenchError(f"`{term}` scales a term by a number. Write it as `I(2 * x)`.")
     return [factor.expr for factor in term.factors]
+
+
+def _without_group(terms: list[list[str]], group: Group) -> list[list[str]]:
+    if [term for term in terms if STAND_IN in term] != [[STAND_IN]]:
+        raise WorkbenchError(f"Join the group term `{group.name}` to the other terms with `+`.")
+    return [term for term in terms if STAND_IN not in term]
 
 
 def _check_brackets(text: str) -> None:
@@ -183,11 +190,6 @@ def _expansion(symbol: str, args: Sequence[Any], sizes: list[int]) -> tuple[int,
 
 def _check_operator(symbol: str, args: Sequence[Any], inside: list[set[str]]) -> None:
     tokens = [getattr(arg, "token", "...") for arg in args]
-    if symbol == "|":
-        raise WorkbenchError(
-            "`|` groups effects, which a spec does not have. Use `C(group)`, or write the model "
-            "in Bambi and give it to `check`."
-        )
     if symbol == "~" and len(args) == 2 and not _ALIAS.fullmatch(tokens[0]):
         raise WorkbenchError(
             "Left of `~` stands one column, or one function such as `log(t)` or `I(t / 100)`."

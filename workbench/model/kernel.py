@@ -36,6 +36,13 @@ class Kernel(NamedTuple):
             - self.tail * xp.log1p(self.knee * xp.exp(-u))
         )
 
+    def derivative(self, u: Any) -> Any:
+        return (
+            self.slope
+            - self.rate * self.power * np.exp(self.power * u)
+            + self.tail * self.knee / (self.knee + np.exp(u))
+        )
+
     def times_power(self, log_factor: float, exponent: float) -> "Kernel":
         """This density times exp(log_factor)·β^exponent."""
         return self._replace(constant=self.constant + log_factor, slope=self.slope + exponent)

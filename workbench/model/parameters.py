@@ -80,6 +80,9 @@ class Draws:
         theirs = self.called.get(ours, ours)
         return f"`{ours}`" if theirs == ours else f"`{theirs}` (our `{ours}`)"
 
+    def get(self, variable: str) -> Array | None:
+        return self[variable] if variable in self.parameters.places else None
+
     def __getitem__(self, variable: str) -> Array:
         """One variable, as chain × draw × its own shape."""
         (shape,) = (v.shape for v in self.parameters.variables if v.name == variable)
@@ -88,11 +91,12 @@ class Draws:
 
 
 def regression_draws(
-    parameters: Parameters, w: Array, beta: Array, stats: Mapping[str, Array]
+    parameters: Parameters, w: Array, beta: Array, tau: Array | None, stats: Mapping[str, Array]
 ) -> Draws:
-    """From w as chain × draw × term, and β as chain × draw."""
+    """From w as chain × draw × term, and β and τ as chain × draw. τ is kept if the spec has one."""
     with np.errstate(all="ignore"):
-        return Draws(parameters, np.concatenate([np.moveaxis(w, 2, 0), [beta, beta**-0.5]]), stats)
+        scales = [beta, beta**-0.5, *([tau] if "tau" in parameters.places else [])]
+    return Draws(parameters, np.concatenate([np.moveaxis(w, 2, 0), np.array(scales)]), stats)
 
 
 def listed(variables: Sequence[Variable]) -> Parameters:

@@ -1,4 +1,4 @@
-"""A user's model, as a statement about a spec's parameters w and u = ln β."""
+"""A user's model, as a statement about a spec's parameters w, u = ln β and a = ln α."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,13 +19,14 @@ class Parts(NamedTuple):
 
 
 class Located(NamedTuple):
-    """The point x of the user's model that stands for w and u, and the Jacobian of those there."""
+    """The point x of the user's model that stands for w, u and a, and their Jacobian there."""
 
     w: Array
     u: float
+    a: float
     x: Array
     jacobian: Array
-    # The entries of (w, u) that the model cannot bring to the value that was asked for.
+    # The entries of `located` that the model cannot bring to the value that was asked for.
     missed: Array
 
     @property
@@ -42,13 +43,13 @@ class StatedModel:
     """Its functions take points x of its own unconstrained parameters, as point × entry."""
 
     start: Array
-    # The weights by term, and then u unless the noise is known.
+    # The weights by term, and then those of u and a that are free.
     located: Callable[[Array], Array]
     parts: Callable[[Array], Parts]
     targets: Array
-    # The distributions of the observed variables, and the noise's variable with its prior.
+    # The distributions of the observed variables, and each free scale's variable with its prior.
     families: tuple[str, ...]
-    noise: str
+    scales: dict[str, str]
     # Whether some of the density is in potentials, which may be prior or likelihood.
     has_potentials: bool
     # What is plainly different before any density is taken.

@@ -16,6 +16,7 @@ from workbench.plots.curves import (
 from workbench.plots.densities import marginal, marginals, noise_posterior, prior_shift
 from workbench.plots.misses import funnel, shifts
 from workbench.plots.page import overview
+from workbench.plots.profiles import profile, shrinkage
 from workbench.plots.studies import estimates, intervals, sweep
 from workbench.plots.surfaces import contours, error_surface, pair, pairs
 
@@ -37,10 +38,12 @@ __all__ = [
     "posterior_curves",
     "predictive_check",
     "prior_shift",
+    "profile",
     "rank",
     "residual_bars",
     "residuals",
     "shifts",
+    "shrinkage",
     "sweep",
     "trace",
 ]

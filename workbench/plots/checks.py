@@ -15,16 +15,20 @@ from workbench.plots.scene import Subject, scene_of
 def residuals(subject: Subject, data: Any = None) -> Figure:
     """Residuals against the fit, which should show no pattern, and against normal quantiles."""
     scene = scene_of(subject, data)
-    y = scene.rows.Phi @ (scene.exact.centre if scene.regression.spec.w_prior else scene.mle.fit.w)
-    r = scene.rows.t - y
+    spec = scene.regression.spec
+    y = scene.rows.Phi @ (scene.exact.centre if spec.w_prior or spec.group else scene.mle.weights)
+    r = (scene.rows.t - y) / scene.rows.sd
+    called = "residual"
+    if spec.row_column is not None:
+        called += f" {'× √' if spec.errors is None else '/ '}{canvas.literal(spec.row_column, 16)}"
     figure, (left, right) = canvas.panels(2, size=(4.8, 3.2))
     left.axhline(0, **GUIDE, label="zero")
     left.plot(y, r, **scene.data_style())
-    finish(left, f"predicted {scene.target}", "residual", "Look for a curve or a funnel")
+    finish(left, f"predicted {scene.target}", called, "Look for a curve or a funnel")
     z = ndtri((np.arange(len(r)) + 0.5) / len(r))
     right.plot(z, r.mean() + r.std() * z, **GUIDE, label="Gaussian noise")
     right.plot(z, np.sort(r), **scene.data_style())
-    finish(right, "normal quantile", "residual", "Look for bent ends")
+    finish(right, "normal quantile", called, "Look for bent ends")
     return figure
 
 
@@ -37,6 +41,7 @@ def predictive_check(
     w, beta, kind = scene.draws(40, seed)
     t = scene.rows.t
     noise = np.random.default_rng([seed, 1]).standard_normal((len(t), len(beta))) / np.sqrt(beta)
+    noise *= scene.rows.sd[:, None]
     share = np.arange(1, len(t) + 1) / len(t)
     replicas = ax.step(np.sort(scene.rows.Phi @ w.T + noise, axis=0), share, where="post", **DRAWS)
     for k, line in enumerate(replicas):

@@ -12,7 +12,7 @@ from workbench.plots import canvas
 from workbench.plots.canvas import DRAWS, EXACT, GUIDE, MAP, MLE, YOURS, finish, literal, panel
 from workbench.plots.scene import Subject, chosen, positions, scene_of, symbol
 from workbench.priors import Flat
-from workbench.views import layouts
+from workbench.views import notes
 
 if TYPE_CHECKING:
     from workbench.comparison.results import Judged
@@ -75,12 +75,14 @@ def noise_posterior(subject: Subject, data: Any = None, *, ax: Axes | None = Non
     exact = scene_of(subject, data).exact
     ax = panel(ax)
     spec = exact.regression.spec
-    if spec.w_prior or not isinstance(spec.noise_prior, Flat):
-        raise WorkbenchError('This plot needs flat priors. Try `plots.marginal(result, "beta")`.')
+    if spec.w_prior or spec.group or not isinstance(spec.noise_prior, Flat):
+        raise WorkbenchError(
+            'This plot needs flat priors and no τ. Try `plots.marginal(result, "beta")`.'
+        )
     beta = np.linspace(exact.noise.ppf(0.0005), exact.noise.ppf(0.9995), 300)
     ax.plot(beta, exact.noise.pdf(beta), **EXACT, label="exact posterior")
     styles = (MLE, EXACT | {"linestyle": ":"}, EXACT | {"linestyle": "-."})
-    marks = layouts.beta_estimates(exact)
+    marks = notes.beta_estimates(exact)
     for (name, (formula, value)), style in zip(marks.items(), styles, strict=True):
         called = f"{name} = β_ML" if style is MLE else name
         ax.axvline(value, **style, label=f"{called} = {formula}")
@@ -93,11 +95,11 @@ def prior_shift(
     subject: Subject, data: Any = None, *, most: int = 20, ax: Axes | None = None
 ) -> Figure:
     """How far the prior moved each weight from w_ML, for the `most` that moved furthest."""
-    scene = scene_of(subject, data)
+    scene = scene_of(subject, data).without_groups()
     ax = panel(ax)
     terms, shift = scene.mle.regression.terms, scene.exact.prior_shift
     shown = np.sort(np.argsort(-np.abs(shift))[:most])
-    notable = layouts.NOTABLE_SHIFT
+    notable = notes.NOTABLE_SHIFT
     colours = [canvas.ALERT if abs(value) > notable else GUIDE["color"] for value in shift[shown]]
     ax.axvspan(-notable, notable, color="#EEEEEE", label="within 1")
     ax.axvline(0, **MLE, label="MLE")

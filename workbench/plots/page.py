@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workbench import progress
-from workbench.plots import canvas, chains, curves, densities, misses, surfaces
+from workbench.plots import canvas, chains, curves, densities, misses, profiles, surfaces
 from workbench.plots.scene import chosen, of_a_spec
-from workbench.views import layouts
+from workbench.views import notes
 
 if TYPE_CHECKING:
     from workbench.comparison.results import Comparison, Judged, ModelCheck
@@ -60,7 +60,10 @@ def _of_model(result: "ModelCheck", top: dict[str, Axes]) -> str:
 def _of_spec(result: "Comparison", top: dict[str, Axes]) -> str:
     regression = result.exact.regression
     curves.fit(result, ax=top["main"])
-    if "prior_shift" in result.table:
+    if result.exact.has_profile:
+        profiles.profile(result, ax=top["side"])
+        top["side"].set(title="", ylabel="relative height")
+    elif "prior_shift" in result.table:
         densities.prior_shift(result, most=6, ax=top["side"])
     elif len(regression.terms) > 1:
         surfaces.pair(result, terms=_legible_pair(result), ax=top["side"], legend=False)
@@ -68,7 +71,7 @@ def _of_spec(result: "Comparison", top: dict[str, Axes]) -> str:
     else:
         top["side"].remove()
     dropped = f", {regression.dropped:,} dropped" if regression.dropped else ""
-    return f"{canvas.literal(layouts.title(regression), 70)}  (N = {regression.fit.n:,}{dropped})"
+    return f"{canvas.literal(notes.title(regression), 70)}  (N = {regression.fit.n:,}{dropped})"
 
 
 def _legible_pair(result: "Comparison") -> list[str]:

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from workbench.analytic.learnt.fits import GroupMLE
+from workbench.analytic.learnt.posterior import posterior_of
 from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.regression import Regression
-from workbench.analytic.solve import regress
+from workbench.analytic.solve import maximum, regress
 from workbench.arrays import Array
 from workbench.design.binding import bind
-from workbench.design.preview import Preview, preview
+from workbench.design.preview import Preview, curve_inputs, preview
 from workbench.errors import WorkbenchError, nearest, quoted
 from workbench.linalg.least_squares import LeastSquares
 from workbench.model.spec import Spec
@@ -33,15 +36,28 @@ class Scene:
 
     @cached_property
     def exact(self) -> ExactPosterior:
-        return ExactPosterior.of(self.regression) if self.result is None else self.result.exact
+        return posterior_of(self.regression) if self.result is None else self.result.exact
 
     @property
     def fit(self) -> LeastSquares:
         return self.regression.fit
 
+    @cached_property
+    def mle(self) -> MLE | GroupMLE:
+        return maximum(self.regression).unique()
+
     @property
-    def mle(self) -> MLE:
-        return MLE(self.regression).unique()
+    def has_mle(self) -> bool:
+        return maximum(self.regression).is_unique
+
+    def without_groups(self) -> "Scene":
+        """Itself, for a plot of the plain likelihood."""
+        if group := self.regression.spec.group:
+            raise WorkbenchError(
+                f"This plot is of plain least squares, and `{group}` is a group term. Try "
+                "`plots.shrinkage` or `plots.profile`."
+            )
+        return self
 
     @property
     def target(self) -> str:
@@ -54,7 +70,7 @@ class Scene:
                 "This plot needs a model of one numeric input, and this one has "
                 f"{quoted(self.regression.encoder.inputs) or 'none'}. Try `plots.fit`."
             )
-        return literal(self.regression.encoder.inputs[0])
+        return literal(curve_inputs(self.regression.encoder)[0])
 
     def data_style(self) -> Style:
         """How to draw the rows, with a label that says so where they are a sample."""
@@ -67,7 +83,8 @@ class Scene:
     def draws(self, count: int, seed: int) -> tuple[Array, Array, str]:
         """w and β from the comparison's chains if there are any, or else exact; and which."""
         if self.result is None:
-            return *self.exact.draw(count, seed), "exact draws"
+            w, beta, *_ = self.exact.draw(count, seed)
+            return w, beta, "exact draws"
         w, beta = self.result.draws["w"], self.result.draws["beta"]
         chosen = np.random.default_rng(seed).permutation(beta.size)[:count]
         return w.reshape(beta.size, -1)[chosen], beta.ravel()[chosen], "draws"
@@ -105,7 +122,7 @@ def chosen(result: "Judged", names: Sequence[str] | None, most: int) -> tuple[li
         return [parameters.names[j] for j in positions(names, parameters.names)], ""
     if isinstance(result.exact, ExactPosterior):
         m = len(result.exact.centre)
-        noise = [name for name in parameters.names[m:] if parameters.free[m]]
+        noise = list(compress(parameters.names[m:], parameters.free[m:]))
         shown = min(m, most - len(noise))
         caption = f"the first {shown} of {m} weights" if shown < m else ""
         return [*parameters.names[:shown], *noise], caption

@@ -16,15 +16,13 @@ if TYPE_CHECKING:
 _ERRORS = {"train_rmse": "training", "test_rmse": "test", "loo_rmse": "exact leave-one-out"}
 _SCORES = {
     "log_likelihood": "maximum log-likelihood",
-    "elpd_loo": "PSIS-LOO",
+    "elpd_exact": "exact leave-one-out",
     "log_evidence": "log evidence",
 }
-# ArviZ's threshold for runs of more than 2,200 draws.
-_GOOD_PARETO_K = 0.7
 
 
 def sweep(result: "Sweep") -> Figure:
-    """Each model's errors, likelihood, PSIS-LOO and evidence. A refused model leaves a gap."""
+    """Each model's errors and log probabilities. A refused model leaves a gap."""
     table = result.table
     x = np.arange(len(result.table))
     figure, (left, right) = canvas.panels(2, size=(5.6, 3.8))
@@ -43,9 +41,10 @@ def sweep(result: "Sweep") -> Figure:
     errors = table[list(_ERRORS)].to_numpy(float)
     if (shown := errors[errors > 0]).size and shown.max() > 10 * shown.min():
         left.set_yscale("log", nonpositive="mask")
-    if (doubtful := (table["pareto_k"] > _GOOD_PARETO_K).to_numpy()).any():
-        elpd = table["elpd_loo"].to_numpy(float)[doubtful]
-        right.plot(x[doubtful], elpd, "kx", markersize=11, label="Pareto k too high to trust")
+    if table["elpd_loo"].notna().any():
+        right.plot(
+            x, table["elpd_loo"].to_numpy(float), "k+", label="PSIS-LOO, where it is trusted"
+        )
     finish(left, "model", "RMSE", "Lower is better", legend=bool(left.lines))
     finish(right, "model", "log probability", "Higher is better", legend=bool(right.lines))
     return figure

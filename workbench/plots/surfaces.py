@@ -39,7 +39,7 @@ def pair(
     ax.plot([], [], **EXACT, label="exact posterior")
     inside = found.mass < 0.995
     shown = [found.a[inside], found.b[inside]]
-    marks = {"mle": scene.fit.w if scene.fit.is_unique else None}
+    marks = {"mle": scene.mle.weights if scene.has_mle else None}
     if scene.result is not None:
         every, _, _ = scene.draws(1000, seed=0)
         w = every[:, [i, j]]
@@ -57,7 +57,8 @@ def pairs(subject: Subject, data: Any = None, *, terms: Sequence[str] | None = N
     """`pair` for every two of the named weights, or of the first five."""
     scene = scene_of(subject, data)
     every = scene.regression.terms
-    names = [every[j] for j in positions(terms or every[:5], every)]
+    first = scene.regression.encoder.common.terms[:5]
+    names = [every[j] for j in positions(terms or (first if len(first) > 1 else every[:3]), every)]
     _two(scene, names[:2])
     size = len(names) - 1
     figure = canvas.Picture((max(2.7 * size, 6), max(2.4 * size, 4.5) + 0.7), layout="constrained")
@@ -81,10 +82,10 @@ def error_surface(
     ax: Axes | None = None,
 ) -> Figure:
     """E_D over two weights, with any others at their best. Its gradient is zero at w_ML."""
-    scene = scene_of(subject, data)
+    scene = scene_of(subject, data).without_groups()
     ax = panel(ax, (7, 4.8))
     i, j = _two(scene, terms)
-    fit = scene.mle.fit
+    fit = scene.mle.regression.fit
     half = 4 * np.linalg.norm(fit.B[[i, j]], axis=1) * (scene.mle.sigma or 1.0)
     xs, ys = ((w - h, w + h) for w, h in zip(fit.w[[i, j]], half, strict=True))
     a, b, offsets = _grid(xs, ys, fit.w[[i, j]])
@@ -119,15 +120,17 @@ def contours(subject: Subject, data: Any = None, *, terms: Sequence[str] | None 
 
     The likelihood is shown at the posterior's typical β, with any other weights at their best.
     """
-    scene = scene_of(subject, data)
+    scene = scene_of(subject, data).without_groups()
     i, j = _two(scene, terms)
     fit = scene.fit
     exact = scene.exact
     figure, (left, middle, right) = canvas.panels(3, size=(3.6, 3.2))
     pair(scene, terms=terms, ax=right, legend=False)
-    mean, sd = (
-        values[[i, j]] for values in scene.regression.spec.normal_prior(scene.regression.terms)
-    )
+    prior = scene.regression.prior
+    mean = prior.mean[[i, j]]
+    # A learnt scale is held at its typical value.
+    root = _profile(prior.root * np.exp(exact.given_beta.a0 / 2), i, j)
+    sd = _sds(root)
     for mark in right.lines:
         mark.set_markersize(mark.get_markersize() * 0.4)
     near = right.get_xlim(), right.get_ylim()
@@ -141,9 +144,9 @@ def contours(subject: Subject, data: Any = None, *, terms: Sequence[str] | None 
     distance = np.exp(exact.given_beta.u0) * np.sum((offsets @ _profile(fit.R, i, j).T) ** 2, -1)
     left.contour(a, b, distance, _DISTANCES, colors=MLE["color"], linewidths=1.5)
     left.plot([], [], **MLE, label="likelihood")
-    if np.isfinite(sd).any():
+    if root.any():
         a, b, offsets = _grid(wide[0], wide[1], mean)
-        distance = np.sum((offsets / sd) ** 2, axis=-1)
+        distance = np.sum((offsets @ root.T) ** 2, axis=-1)
         middle.contour(a, b, distance, _DISTANCES, colors=PRIOR["color"], linestyles=":")
         middle.plot([], [], **PRIOR, label="prior")
     else:
@@ -165,10 +168,21 @@ def _two(scene: Scene, terms: Sequence[str] | None) -> tuple[int, int]:
 
 def _profile(R: Array, i: int, j: int) -> Array:
     """T, so that ‖T·offset‖² is the RSS that moving two weights adds once the others adjust."""
+    R = np.pad(R, [(0, 2), (0, 0)])  # a prior's root may have no rows
     others = np.delete(R, [i, j], axis=1)
     others = others / np.maximum(np.linalg.norm(others, axis=0), 1e-300)
     left = R[:, [i, j]] - others @ np.linalg.lstsq(others, R[:, [i, j]])[0]
     return np.asarray(np.linalg.qr(left, mode="r"))
+
+
+def _sds(root: Array) -> Array:
+    """Those of two weights, from a root of their precision. One that it leaves open is infinite."""
+    lengths = np.linalg.norm(root, axis=0)
+    with np.errstate(all="ignore"):
+        if not lengths.all():
+            return np.asarray(1 / lengths)
+        area = abs(np.linalg.det(root))
+        return np.asarray(lengths[::-1] / (area if area > 1e-9 * lengths.prod() else 0.0))
 
 
 def _grid(

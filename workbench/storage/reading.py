@@ -16,7 +16,7 @@ from workbench import runtime
 from workbench.analytic.exact import Moments
 from workbench.analytic.joint.posterior import ModelPosterior, Nodes
 from workbench.analytic.joint.tables import Tabulated
-from workbench.analytic.posterior import ExactPosterior
+from workbench.analytic.learnt.posterior import posterior_of
 from workbench.analytic.regression import Point, Regression
 from workbench.arrays import Array
 from workbench.bayes.idata import from_arviz
@@ -30,6 +30,7 @@ from workbench.errors import WorkbenchError
 from workbench.linalg.least_squares import LeastSquares
 from workbench.model.parameters import Parameters, Variable, listed
 from workbench.model.spec import Spec
+from workbench.spelling import INTERCEPT
 from workbench.storage import schema
 from workbench.storage.schema import FORMAT, arguments
 
@@ -95,9 +96,7 @@ def _result(tree: xr.DataTree, functions: Functions) -> Comparison | ModelCheck:
         return {
             "draws": replace(draws, parameters=parameters),
             "table": pd.DataFrame(arrays["table"], list(parameters.names), record["columns"]),
-            "verdict": Verdict(
-                tuple(Check(**arguments(c, schema.CHECK)) for c in record["checks"])
-            ),
+            "verdict": Verdict(tuple(map(_check, record["checks"]))),
             "versions": record["versions"],
         }
 
@@ -105,20 +104,47 @@ def _result(tree: xr.DataTree, functions: Functions) -> Comparison | ModelCheck:
         exact = _model_posterior(record["posterior"], arrays)
         held, _ = exact.parameters.only(record["judged"])
         return ModelCheck(exact=exact, **judged(held))
-    model, mode = record["model"], record["map"]
-    spec = _restored(model["spec"], functions)
+    mode = record["map"]
     fit = LeastSquares(
         **arguments(arrays, schema.ARRAYS["fit"]), **arguments(record["fit"], schema.FIT)
     )
-    reading = Reading(*model.get("reading", ()))
-    regression = Regression(spec, _encoder(spec, model["encoder"]), fit, model["dropped"], reading)
+    regression = _regression(record["model"], fit, functions)
+    plain = {
+        "sd": np.ones_like(arrays["preview_t"]),
+        "grid_z": np.zeros_like(arrays["preview_grid"]),
+    }
     return Comparison(
-        exact=ExactPosterior.of(regression),
-        map=mode and Point(regression.by_term(np.array(mode["w"]), "w"), mode["beta"]),
-        preview=Preview(**arguments(arrays, schema.ARRAYS["preview"])),
+        exact=posterior_of(regression),
+        map=mode
+        and Point(regression.by_term(np.array(mode["w"]), "w"), mode["beta"], mode.get("tau")),
+        preview=Preview(**plain | arguments(arrays, schema.ARRAYS["preview"])),
         sampler=record["sampler"],
         seed=record["seed"],
         **judged(regression.parameters),
+    )
+
+
+def _check(record: dict[str, Any]) -> Check:
+    return Check(
+        **arguments(record, schema.CHECK), parts=tuple(map(_check, record.get("parts", ())))
+    )
+
+
+def _regression(model: dict[str, Any], fit: LeastSquares, functions: Functions) -> Regression:
+    spec = _restored(model["spec"], functions)
+    encoder = _encoder(spec, model["encoder"], tuple(model.get("groups", ())))
+    # Format 1 does not say whether terms without an intercept add up to a constant.
+    is_intercept = [term == INTERCEPT for term in encoder.terms]
+    constant = model.get("constant", is_intercept if any(is_intercept) else np.nan * fit.w)
+    return Regression(
+        spec=spec,
+        encoder=encoder,
+        fit=fit,
+        dropped=model["dropped"],
+        reading=Reading(*model.get("reading", ())),
+        log_factor=model.get("log_factor", 0.0),
+        constant=np.array(constant, dtype=float),
+        means=None if model.get("means") is None else np.array(model["means"]),
     )
 
 
@@ -133,15 +159,17 @@ def _model_posterior(record: dict[str, Any], arrays: dict[str, Array]) -> ModelP
     )
 
 
-def _encoder(spec: Spec, record: dict[str, Any]) -> Encoder:
+def _encoder(spec: Spec, record: dict[str, Any], groups: tuple[str, ...]) -> Encoder:
     learnt = {key: _restored(value, {}) for key, value in record.items()}
     if not isinstance(spec.model, str):
         return BasisEncoder(spec.model, **arguments(learnt, schema.LEARNT["basis"]))
     from workbench.design.formula.encoder import FormulaEncoder  # formulaic is slow to import
+    from workbench.design.formula.grouped import GroupedEncoder
 
     for key in ("levels", "fields"):
         learnt[key] = {factor: tuple(names) for factor, names in learnt[key].items()}
-    return FormulaEncoder(**arguments(learnt, schema.LEARNT["formula"]))
+    encoder = FormulaEncoder(**arguments(learnt, schema.LEARNT["formula"]))
+    return GroupedEncoder(encoder, groups) if spec.group else encoder
 
 
 def _restored(value: Any, functions: Functions) -> Any:

@@ -4,10 +4,11 @@
     posterior     the draws, as ArviZ holds them
     sample_stats  the sampler's statistics
     workbench     the `ARRAYS` below, and the attribute `record`, in JSON:
-        model     spec (`STATED`), encoder (`LEARNT`), n, dropped, reading (its text; lines skipped)
+        model     spec (`STATED`), encoder (`LEARNT`), groups (a group term's levels), n, dropped,
+                  reading (its text; lines skipped), and log_factor, constant and means
         fit       `FIT`
-        map       w and beta, or null
-        checks    `CHECK`, for each
+        map       w, beta and tau, or null
+        checks    `CHECK` and its parts, for each
         columns (of the table), sampler, seed, versions
 
 The result of `check` has no `model`, `fit`, `map`, `sampler` or `seed`. Its record has instead:
@@ -16,8 +17,8 @@ The result of `check` has no `model`, `fit`, `map`, `sampler` or `seed`. Its rec
         judged     the variables that the draws hold
 NetCDF forbids `/` in the name of a variable or a dimension, so there it is written `∕`.
 
-Format 1 has no result of `check`, no `reading` and no `ByTerm`. Its `sample_stats` have nutpie's
-names.
+Format 1 has no result of `check`, no `ByTerm`, `Covariance` or `Learnt`, and nothing in `LATER`.
+Its `sample_stats` have nutpie's names.
 Each table below maps a name in the file to the attribute, and the argument, that it stands for.
 """
 
@@ -30,6 +31,7 @@ import xarray as xr
 
 from workbench import basis, priors
 from workbench.basis.base import Joined
+from workbench.model.normal import ByTerm, Covariance
 from workbench.model.parameters import Parameters, Variable
 from workbench.model.spec import Spec
 
@@ -44,7 +46,7 @@ def _alike(names: str) -> Names:
 
 # What a user states, under its "class" in the file. Nothing else is ever built from a file.
 STATED: dict[str, tuple[type, Names]] = {
-    "Spec": (Spec, _alike("model target w_prior noise_prior missing")),
+    "Spec": (Spec, _alike("model target w_prior noise_prior tau_prior errors weights missing")),
     "Linear": (basis.Linear, _alike("intercept")),
     "Polynomial": (basis.Polynomial, _alike("intercept degree")),
     "Gaussian": (basis.Gaussian, _alike("intercept centres width")),
@@ -52,8 +54,10 @@ STATED: dict[str, tuple[type, Names]] = {
     "Fourier": (basis.Fourier, _alike("intercept harmonics period")),
     "Custom": (basis.Custom, _alike("intercept functions")),  # their names alone
     "Joined": (Joined, _alike("intercept bases")),
-    "Normal": (priors.Normal, _alike("mean sd")),
-    "ByTerm": (priors.ByTerm, _alike("names values")),
+    "Normal": (priors.Normal, _alike("mean sd cov centred")),
+    "Learnt": (priors.Learnt, _alike("intercept")),
+    "Covariance": (Covariance, _alike("names root")),
+    "ByTerm": (ByTerm, _alike("names values")),
     "Flat": (priors.Flat, _alike("on")),
     "Known": (priors.Known, _alike("beta")),
     "Gamma": (priors.Gamma, _alike("shape rate")),
@@ -68,13 +72,20 @@ LEARNT = {
 }
 FIT = _alike("rss n rank t_norm")
 POSTERIOR = _alike("log_normaliser flat_priors integrated left_out")
-CHECK = _alike("name outcome reason")
+CHECK = _alike("name outcome reason slip")
 # Beside `table`: the least-squares factors and the rows that the plots show; or a model's rule.
 ARRAYS = {
     "fit": {"w_ml": "w", **_alike("R z B")},
-    "preview": {f"preview_{name}": name for name in ("Phi", "t", "x", "grid", "grid_Phi")},
+    "preview": {
+        f"preview_{name}": name for name in ("Phi", "t", "x", "sd", "grid", "grid_Phi", "grid_z")
+    },
     "nodes": _alike("weights means sds"),
     "moments": _alike("mean sd"),
+}
+# What format 1 lacks. A stated thing takes its default for it.
+LATER = {
+    *("tau_prior", "errors", "weights", "cov", "centred", "slip", "parts", "tau"),
+    *("reading", "groups", "log_factor", "constant", "means", "preview_sd", "preview_grid_z"),
 }
 
 
@@ -85,7 +96,11 @@ def stored(thing: object, names: Names) -> dict[str, Any]:
 
 def arguments(record: Mapping[str, Any], names: Names) -> dict[str, Any]:
     """The reverse of `stored`."""
-    return {argument: record[key] for key, argument in names.items()}
+    return {
+        argument: record[key]
+        for key, argument in names.items()
+        if key in record or key not in LATER
+    }
 
 
 def as_in_file(parameters: Parameters) -> Parameters:

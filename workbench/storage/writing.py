@@ -9,6 +9,7 @@ import xarray as xr
 
 from workbench import basis, priors, runtime
 from workbench.bayes.idata import to_arviz
+from workbench.checks.verdict import Check
 from workbench.errors import WorkbenchError
 from workbench.storage import schema
 from workbench.storage.schema import stored
@@ -23,7 +24,7 @@ def save(result: "Judged", path: str | os.PathLike[str]) -> None:
     of_kind: Any = _of_comparison if hasattr(result, "spec") else _of_check
     record, arrays = of_kind(result)
     record["columns"] = list(result.table.columns)
-    record["checks"] = [stored(check, schema.CHECK) for check in result.verdict.checks]
+    record["checks"] = list(map(_of_one_check, result.verdict.checks))
     record["versions"] = result.versions
     arrays["table"] = result.table.to_numpy()
     ours = {name: ([f"{name}_{k}" for k in range(a.ndim)], a) for name, a in arrays.items()}
@@ -33,19 +34,28 @@ def save(result: "Judged", path: str | os.PathLike[str]) -> None:
     write_whole(path, tree.to_netcdf(engine="h5netcdf"))
 
 
+def _of_one_check(check: Check) -> dict[str, Any]:
+    return stored(check, schema.CHECK) | {"parts": list(map(_of_one_check, check.parts))}
+
+
 def _of_comparison(result: "Comparison") -> tuple[dict[str, Any], dict[str, Any]]:
     regression = result.exact.regression
     learnt = schema.LEARNT["formula" if isinstance(result.spec.model, str) else "basis"]
     record = {
         "model": {
             "spec": _record(result.spec),
-            "encoder": stored(regression.encoder, learnt),
+            "encoder": stored(regression.encoder.common, learnt),
+            "groups": regression.encoder.groups,
             "n": regression.fit.n,
             "dropped": regression.dropped,
             "reading": [regression.reading.text, regression.reading.skipped],
+            "log_factor": regression.log_factor,
+            "constant": regression.constant.tolist(),
+            "means": None if regression.means is None else regression.means.tolist(),
         },
         "fit": stored(regression.fit, schema.FIT),
-        "map": result.map and {"w": result.map.w.tolist(), "beta": result.map.beta},
+        "map": result.map
+        and {"w": result.map.w.tolist(), "beta": result.map.beta, "tau": result.map.tau},
         "sampler": result.sampler,
         "seed": result.seed,
     }
@@ -75,7 +85,7 @@ def _record(value: Any) -> Any:
             if isinstance(value, basis.Custom):
                 stated["functions"] = tuple(dict(value.functions))
             return {"class": name} | {key: _record(item) for key, item in stated.items()}
-    if isinstance(value, basis.Basis | priors.Scale | priors.Normal):
+    if isinstance(value, basis.Basis | priors.Scale | priors.Normal | priors.Learnt):
         raise WorkbenchError(
             f"`{type(value).__name__}` is a class of your own, which a saved file cannot hold. "
             "Use `to_html`, or save the draws with `result.idata.to_netcdf`."

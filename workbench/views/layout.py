@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.checks.verdict import MARKS, Verdict
 from workbench.console import legible, printable, shorten
@@ -16,34 +16,14 @@ _WIDEST_PROSE = 100
 _LONGEST_NAME = 40
 
 
-@dataclass(frozen=True)
-class Layout:
+class Table(NamedTuple):
     """`columns` are (heading, subheading). Each row starts with its name."""
 
-    title: str
-    facts: list[str]
     columns: list[tuple[str, str]]
     rows: list[list[str]]
-    notes: list[str]
-    verdict: Verdict | None = None
 
-    def text(self) -> str:
-        screen = shutil.get_terminal_size((_WIDEST_TABLE, 0)).columns
-        width = max(min(screen, _WIDEST_PROSE), 40)
-
-        def wrap(text: str) -> str:
-            return textwrap.fill(legible(printable(text)), width, break_on_hyphens=False)
-
-        blocks = [
-            map(wrap, (self.title, *self.facts)),
-            *self._tables(screen),
-            [] if self.verdict is None else map(printable, self.verdict.text(width).splitlines()),
-            *([wrap(note)] for note in self.notes),
-        ]
-        return "\n\n".join(filter(None, ("\n".join(lines) for lines in blocks)))
-
-    def _tables(self, screen: int) -> list[list[str]]:
-        """The table's lines. Columns that do not fit the screen continue in another table."""
+    def blocks(self, screen: int) -> list[list[str]]:
+        """Its lines. Columns that do not fit the screen continue in another block."""
         rows = [["", *line] for line in zip(*self.columns, strict=True) if any(line)] + self.rows
         rows = [[shorten(printable(name), _LONGEST_NAME), *cells] for name, *cells in rows]
         rows = [[legible(cell) for cell in row] for row in rows]
@@ -56,6 +36,30 @@ class Layout:
                 tables.append(names)
             tables[-1] = [a + b.rjust(size) for a, b in zip(tables[-1], column, strict=True)]
         return [[line.rstrip() for line in table if line.strip()] for table in tables]
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: str
+    facts: list[str]
+    tables: list[Table]
+    notes: list[str]
+    verdict: Verdict | None = None
+
+    def text(self) -> str:
+        screen = shutil.get_terminal_size((_WIDEST_TABLE, 0)).columns
+        width = max(min(screen, _WIDEST_PROSE), 40)
+
+        def wrap(text: str) -> str:
+            return textwrap.fill(legible(printable(text)), width, break_on_hyphens=False)
+
+        blocks = [
+            map(wrap, (self.title, *self.facts)),
+            *(block for table in self.tables for block in table.blocks(screen)),
+            [] if self.verdict is None else map(printable, self.verdict.text(width).splitlines()),
+            *([wrap(note)] for note in self.notes),
+        ]
+        return "\n\n".join(filter(None, ("\n".join(lines) for lines in blocks)))
 
     def html(self) -> str:
         return render("summary.html", summary=self, marks=MARKS)

@@ -1,30 +1,38 @@
-"""What each kind of result shows, and the sentences under its table."""
+"""The table that each kind of result shows."""
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
-from workbench.analytic.regression import Regression
 from workbench.errors import counted, listing, quoted
-from workbench.priors import Flat
-from workbench.views.layout import Layout
-from workbench.views.numbers import ABSENT, fixed, number, resolved
+from workbench.views import notes as say
+from workbench.views.layout import Layout, Table
+from workbench.views.notes import NOTABLE_SHIFT, title
+from workbench.views.numbers import fixed, number, resolved
 
 if TYPE_CHECKING:
+    from workbench.analytic.classical import Fit
     from workbench.analytic.exact import Exact
     from workbench.analytic.joint.posterior import ModelPosterior
+    from workbench.analytic.learnt.fits import ScaleFit
+    from workbench.analytic.learnt.posterior import LearntPosterior
     from workbench.analytic.mle import MLE
     from workbench.analytic.posterior import ExactPosterior
-    from workbench.comparison.results import Comparison, Judged, ModelCheck, Sweep
+    from workbench.comparison.results import Comparison, Intervals, Judged, ModelCheck, Sweep
 
-# A prior that moves a weight by more standard errors than this is not a wide one.
-NOTABLE_SHIFT = 1.0
-_NO_MOMENT = (
-    f"∞ or {ABSENT} stands for a moment that does not exist, because the tails are too heavy."
-)
 _SAMPLERS = {"fast": "NUTS, fast engine", "textbook": "NUTS, textbook engine"}
+# Of a group term with more levels than this, half as many are shown.
+_FEW_LEVELS = 10
+INTERVALS = {
+    "wald": "Wald",
+    "likelihood_ratio": "likelihood ratio",
+    "exact": "exact",
+    "bootstrap": "bootstrap",
+    "credible": "credible",
+}
 
 
 class _Column(NamedTuple):
@@ -32,56 +40,104 @@ class _Column(NamedTuple):
     show: Callable[..., str]
 
 
+def _headings(*names: str) -> list[tuple[str, str]]:
+    return [(name, "") for name in names]
+
+
 def of_mle(mle: "MLE") -> Layout:
-    rows = [
-        [term, resolved(w, se / 1e3 if se else math.inf), number(se)]
-        for term, w, se in zip(mle.regression.terms, mle.w, mle.se, strict=True)
-    ]
-    scores = f"E_D = {number(mle.error, 6)}, log-likelihood = {number(mle.log_likelihood, 6)}."
-    if not mle.estimates_noise:
-        notes = [
-            f"The noise is known: β = {number(mle.beta, 6)}, σ = {number(mle.sigma, 6)}. "
-            f"RMSE = {number(mle.rmse, 6)}, {scores}"
-        ]
-    elif mle.rss:
-        notes = [f"β_ML = {number(mle.beta, 6)}, σ_ML = RMSE = {number(mle.sigma, 6)}, {scores}"]
-    else:
-        notes = ["An exact fit: RSS is zero to rounding, so β_ML is not finite."]
-    if not mle.fit.is_unique:
-        notes.append(f"Φ has rank {mle.fit.rank}, so this is the shortest of many equally good w.")
-    columns = [("w_ML", ""), ("std. error", "")]
-    return Layout(
-        f"Maximum likelihood: {title(mle.regression)}", _size(mle.regression), columns, rows, notes
+    heading = f"Maximum likelihood: {title(mle.regression)}"
+    return Layout(heading, say.size(mle.regression), [_classical(mle, "w_ML")], say.on_mle(mle))
+
+
+def of_scale_fit(fit: "ScaleFit") -> Layout:
+    heading = (
+        f"{'Empirical Bayes' if fit.restricted else 'Maximum likelihood'}: {title(fit.regression)}"
     )
+    table = _classical(fit, "w" if fit.restricted else "w_ML")
+    return Layout(heading, say.size(fit.regression), [table], say.on_scale_fit(fit))
+
+
+def _classical(fit: "Fit", called: str) -> Table:
+    rows = [
+        [
+            str(term),
+            resolved(w, se / 1e3 if se else math.inf),
+            number(se),
+            *(resolved(bound, se) for bound in bounds),
+            fixed(t, 2),
+            number(p, 2) if not p < 1e-300 else "< 1e-300",
+        ]
+        for term, w, se, *bounds, t, p in fit.summary().itertuples()
+    ]
+    statistic = "z" if math.isinf(fit.freedom) else "t"
+    return Table(_headings(called, "std. error", "2.5%", "97.5%", statistic, "p"), rows)
 
 
 def of_posterior(exact: "ExactPosterior") -> Layout:
-    facts = [*_size(exact.regression), _priors(exact.regression)]
-    return _summary(exact, f"Exact posterior: {title(exact.regression)}", facts, _notes(exact))
+    facts = [*say.size(exact.regression), say.priors(exact.regression)]
+    heading = f"Exact posterior: {title(exact.regression)}"
+    return _of_spec(exact, Layout(heading, facts, [_summary(exact)], say.on_posterior(exact)))
 
 
 def of_model_posterior(exact: "ModelPosterior") -> Layout:
-    return _summary(exact, "Exact posterior of your model", [_how(exact)], _model_notes(exact))
+    heading = "Exact posterior of your model"
+    return Layout(heading, [_how(exact)], [_summary(exact)], _model_notes(exact))
 
 
-def _summary(exact: "Exact", title: str, facts: list[str], notes: list[str]) -> Layout:
+def _summary(exact: "Exact") -> Table:
     rows = [
         [name, resolved(mean, scale), number(sd, 3), resolved(low, scale), resolved(high, scale)]
         for (name, mean, sd, low, high), scale in zip(
             exact.summary().itertuples(), exact.scale, strict=True
         )
     ]
-    columns = [(heading, "") for heading in ("mean", "sd", "2.5%", "97.5%")]
-    return Layout(title, facts, columns, rows, notes)
+    return Table(_headings("mean", "sd", "2.5%", "97.5%"), rows)
+
+
+def _of_spec(exact: "ExactPosterior", layout: Layout) -> Layout:
+    """Without the rows that say nothing or are too many, and with τ's likelihood."""
+    regression = exact.regression
+    ((columns, rows),) = layout.tables
+    m = len(regression.terms)
+    weights, scales = rows[:m], rows[m:]
+    if "prior on the noise" not in regression.spec.statements():
+        scales = scales[2:]
+    if (levels := len(regression.encoder.groups)) > _FEW_LEVELS:
+        hidden = levels - _FEW_LEVELS // 2
+        weights[-hidden:] = [[f"… {hidden:,} more", *[""] * len(columns)]]
+    tables = [Table(columns, weights + scales)]
+    if exact.has_profile:
+        names = ("τ, by its profile likelihood", "τ, by its posterior")
+        found = zip(names, cast("LearntPosterior", exact).profile().to_numpy(), strict=True)
+        rows = [[name, *(resolved(x, exact.scale[-1]) for x in values)] for name, values in found]
+        tables.append(Table(_headings("peak", "2.5%", "97.5%"), rows))
+    return replace(layout, tables=tables)
 
 
 def of_comparison(result: "Comparison") -> Layout:
     exact = result.exact
     is_ours = result.sampler != "yours"
     source = f"{_SAMPLERS[result.sampler]}, seed {result.seed}" if is_ours else "yours"
-    facts = [*_size(exact.regression), _priors(exact.regression), _draws(result, source)]
+    facts = [*say.size(exact.regression), say.priors(exact.regression), _draws(result, source)]
     hidden = ("shift", "sd_ratio") if is_ours else ()
-    return _judged(result, title(exact.regression), facts, _notes(exact), hidden)
+    return _of_spec(
+        exact, _judged(result, title(exact.regression), facts, say.on_posterior(exact), hidden)
+    )
+
+
+def of_intervals(result: "Intervals") -> Layout:
+    table = result.table.rename(index=INTERVALS)
+    scale = result.profile.se / 10
+    rows = [
+        [str(kind), *(resolved(x, scale) for x in (estimate, lower, upper)), number(upper - lower)]
+        for kind, estimate, lower, upper, _ in table.itertuples()
+    ]
+    return Layout(
+        f"{100 * result.prob:g}% intervals for `{result.name}`: {title(result.regression)}",
+        [*say.size(result.regression), say.priors(result.regression)],
+        [Table(_headings("estimate", "lower", "upper", "width"), rows)],
+        [f"{str(kind).capitalize()}: {note}" for kind, note in table["note"].items()],
+    )
 
 
 def of_check(result: "ModelCheck") -> Layout:
@@ -102,9 +158,8 @@ def _judged(
     ]
     if result.verdict:
         notes.append("Agreement validates the computation. It does not say that the model fits.")
-    return Layout(
-        title, facts, [_COMPARISON[key].heading for key in shown], rows, notes, result.verdict
-    )
+    table = Table([_COMPARISON[key].heading for key in shown], rows)
+    return Layout(title, facts, [table], notes, result.verdict)
 
 
 def _draws(result: "Judged", source: str) -> str:
@@ -125,7 +180,7 @@ def _how(exact: "ModelPosterior") -> str:
 
 
 def _model_notes(exact: "ModelPosterior") -> list[str]:
-    notes = [] if np.isfinite(exact.moments).all() else [_NO_MOMENT]
+    notes = [] if np.isfinite(exact.moments).all() else [say.NO_MOMENT]
     if exact.left_out:
         notes.append(f"There is no exact marginal for {quoted(exact.left_out)}, which is left out.")
     return notes
@@ -162,10 +217,9 @@ def of_sweep(sweep: "Sweep") -> Layout:
     notes = [f"{quoted(names)}: {note}" for note, names in models.items() if note]
     if "log_evidence" not in shown:
         notes.append("There is no evidence to show: it exists only where every prior is proper.")
-    facts = ["Lower is better for the RMSEs, and higher for the rest."]
-    return Layout(
-        counted(len(table), "model"), facts, [_SWEEP[k].heading for k in shown], rows, notes
-    )
+    facts = ["Lower is better for the RMSEs, AIC and BIC, and higher for the rest."]
+    scores = Table([_SWEEP[k].heading for k in shown], rows)
+    return Layout(counted(len(table), "model"), facts, [scores], notes)
 
 
 _SWEEP = {
@@ -174,105 +228,11 @@ _SWEEP = {
     "test_rmse": _Column(("test", "RMSE"), number),
     "loo_rmse": _Column(("exact LOO", "RMSE"), number),
     "log_likelihood": _Column(("max log", "likelihood"), lambda value: fixed(value, 2)),
+    "aic": _Column(("", "AIC"), lambda value: fixed(value, 1)),
+    "bic": _Column(("", "BIC"), lambda value: fixed(value, 1)),
+    "elpd_exact": _Column(("exact LOO", "elpd"), lambda value: fixed(value, 2)),
     "elpd_loo": _Column(("PSIS-LOO", "elpd"), lambda value: fixed(value, 2)),
     "elpd_se": _Column(("", "± se"), lambda value: fixed(value, 1)),
     "pareto_k": _Column(("worst", "Pareto k"), lambda value: fixed(value, 2)),
     "log_evidence": _Column(("log", "evidence"), lambda value: fixed(value, 2)),
 }
-
-
-def title(regression: Regression) -> str:
-    """The model in a line."""
-    stated = str(regression.spec.model)
-    if isinstance(regression.spec.model, str) and "~" in stated.lstrip()[1:]:
-        return stated
-    return f"{regression.encoder.target} ~ {stated.lstrip('~ ')}"
-
-
-def _size(regression: Regression) -> list[str]:
-    dropped = (
-        f" ({counted(regression.dropped, 'incomplete row')} dropped)" if regression.dropped else ""
-    )
-    weights = counted(len(regression.terms), "weight")
-    size = f"N = {counted(regression.fit.n, 'row')}{dropped}, M = {weights}."
-    return [regression.reading.text, size] if regression.reading.text else [size]
-
-
-def _priors(regression: Regression) -> str:
-    spec = regression.spec
-    return f"Prior on w: {spec.w_prior or 'flat'}. Prior on the noise: {spec.noise_prior}."
-
-
-def _notes(exact: "ExactPosterior") -> list[str]:
-    spec = exact.regression.spec
-    fit = exact.fit
-    notes = []
-    if not fit.is_unique:
-        notes.append("The MLE is not unique here. The prior on w makes the posterior proper.")
-    elif spec.w_prior:
-        notes.append(_prior_note(exact))
-    if math.isinf(exact.mle.beta):
-        notes.append("The weights can fit every row exactly, so β_ML is not finite.")
-    elif spec.w_prior is None and isinstance(spec.noise_prior, Flat):
-        notes.append(_beta_note(exact))
-    if not np.isfinite(exact.moments).all():
-        notes.append(_NO_MOMENT)
-    return notes
-
-
-class BetaEstimate(NamedTuple):
-    formula: str
-    value: float
-
-
-def beta_estimates(exact: "ExactPosterior") -> dict[str, BetaEstimate]:
-    """Under flat priors: β's joint mode, marginal mode and mean, each as a formula and a value."""
-    fit = exact.fit
-    spare = fit.n - len(fit.w)
-    extra = round(exact.noise.moment(1) * fit.rss - spare)
-
-    def over_rss(offset: int) -> BetaEstimate:
-        if spare + offset <= 0:
-            return BetaEstimate("zero", 0.0)
-        shown = f"{offset:+d}".replace("-", "−") if offset else ""
-        return BetaEstimate(f"(N−M{shown})/RSS", (spare + offset) / fit.rss)
-
-    return {
-        "joint mode": BetaEstimate("N/RSS", fit.n / fit.rss),
-        "marginal mode": over_rss(extra - 2),
-        "mean": over_rss(extra),
-    }
-
-
-def _beta_note(exact: "ExactPosterior") -> str:
-    joint, mode, mean = beta_estimates(exact).values()
-    scale = exact.scale[-2]
-    joint_text, mode_text, mean_text = (
-        f"{formula} = {resolved(value, scale)}" if value else formula
-        for formula, value in (joint, mode, mean)
-    )
-    relation = (
-        "happens to equal β_ML" if joint.value == mean.value else "is not β_ML, and should not be"
-    )
-    return (
-        f"The posterior mean of β {relation}. β_ML = {joint_text} is the joint mode: it holds w at "
-        "its best fit, where the residuals are smallest. The posterior averages over w, which "
-        f"costs M rows' worth of information, so β's marginal mode is {mode_text}; its density "
-        f"leans to the right, so its mean is {mean_text}."
-    )
-
-
-def _prior_note(exact: "ExactPosterior") -> str:
-    shift = exact.prior_shift
-    j = int(np.argmax(np.abs(shift)))
-    if abs(shift[j]) <= NOTABLE_SHIFT:
-        return f"The prior moves no weight more than {abs(shift[j]):.2g} standard errors from w_ML."
-    moved = int(np.sum(np.abs(shift) > NOTABLE_SHIFT))
-    ends = (resolved(w[j], exact.scale[j]) for w in (exact.fit.w, exact.centre))
-    return (
-        f"The prior on w is not wide for these data: it moves {moved} of "
-        f"{counted(len(shift), 'weight')} over a standard error from w_ML. "
-        f"`{exact.parameters.names[j]}` moves {abs(shift[j]):.3g} standard errors, from "
-        f"{' to '.join(ends)}. If you meant the prior to be vague, centre and scale the inputs, "
-        "or leave it flat."
-    )

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from workbench import progress
 from workbench.checks.verdict import MARKS
-from workbench.plots import chains, checks, densities, page, surfaces
+from workbench.plots import chains, checks, densities, page, profiles, surfaces
 from workbench.plots.canvas import png
 from workbench.plots.scene import of_a_spec
 from workbench.storage.whole import write_whole
@@ -29,7 +29,9 @@ def write_report(result: "Judged", path: str | os.PathLike[str]) -> None:
     else:
         heading = "Maximum likelihood against PyMC"
         drawn["Residuals"] = checks.residuals
-        if len(comparison.exact.regression.terms) > 1:
+        if comparison.spec.group:
+            drawn["Shrinkage"] = profiles.shrinkage
+        if len(comparison.exact.regression.encoder.common.terms) > 1:
             drawn["Pairs of weights"] = surfaces.pairs
         record = _settings(comparison)
     record["Versions"] = ", ".join(f"{name} {version}" for name, version in result.versions.items())
@@ -50,10 +52,13 @@ def write_report(result: "Judged", path: str | os.PathLike[str]) -> None:
 
 def _settings(result: "Comparison") -> dict[str, Any]:
     spec = result.spec
+    on_tau = f", tau_prior={spec.tau_prior!r}" if spec.has_tau else ""
+    columns = {"Errors": spec.errors, "Weights": spec.weights}
     return {
         "Model": spec.model if isinstance(spec.model, str) else repr(spec.model),
         "Target": result.exact.regression.encoder.target,
-        "Priors": f"w_prior={spec.w_prior!r}, noise_prior={spec.noise_prior!r}",
+        "Priors": f"w_prior={spec.w_prior!r}, noise_prior={spec.noise_prior!r}{on_tau}",
+        **{kind: column for kind, column in columns.items() if column is not None},
         "Missing values": spec.missing,
         "Seed": result.seed,
     }

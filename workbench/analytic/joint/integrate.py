@@ -8,7 +8,7 @@ from workbench import limits, progress
 from workbench.analytic.joint import lattice as rule
 from workbench.analytic.joint import moments, spikes
 from workbench.analytic.joint.gaussian import GaussianPart, Given
-from workbench.analytic.joint.lattice import Lattice, Values
+from workbench.analytic.joint.lattice import Lattice
 from workbench.analytic.joint.modes import Mode, climb, unbounded
 from workbench.analytic.joint.outputs import Outputs
 from workbench.analytic.joint.search import all_modes
@@ -27,8 +27,9 @@ _FINE_WORK = 1e10
 _FINE_POINTS = 40, 4000
 # The Gaussian form is tried this many sds out, beyond all but 1e-12 of the mass.
 _FAR = 7.0
-# The first nodes reach this many sds from the mode.
-_FIRST_RADIUS = 4.5
+# The lattice's `Effort`.
+_RIPPLE = 5e-6
+_LEAST_SHARE = 8e-9
 
 
 @dataclass(frozen=True)
@@ -102,29 +103,18 @@ def _converged(outputs: Outputs, modes: list[Mode]) -> Lattice:
     m, d = len(part.base), len(modes[0].centre)
     affordable = min(limits.NODE_VALUES / len(outputs.affine), limits.NODE_WORK / (m + 1) ** 3)
     most = int(min(limits.NODES, affordable))
-    with np.errstate(all="ignore"):
-        axes = rule.first_axes(part.log_p, modes)
+    effort = rule.Effort(most, _RIPPLE, _LEAST_SHARE)
     coarse = np.ones(d, dtype=bool)
     report = progress.reporter()
-    lattice = None
-    if np.prod(2 * _FIRST_RADIUS / axes.steps) < 3 * most:
-        empty = Lattice(axes, np.empty((0, d), int), Values(*np.empty((4, 0))))
-        others = [axes.nearest(mode.centre) for mode in modes[1:]]
-        wanted = np.vstack([rule.ball(axes, _FIRST_RADIUS), *others])
-        lattice = rule.spread(empty, wanted, outputs.at, most)
+    lattice = rule.first_lattice(part.log_p, modes, outputs.at, effort)
     while lattice:
         report(f"{len(lattice.k):,} nodes")
         _check_covered(lattice, part)
         coarse = _coarse_axes(lattice, part)
         if not coarse.any():
             return lattice
-        heavy = lattice.weights > 1e-13
-        finer = lattice.halved(coarse)
-        between = np.array(list(np.ndindex(*np.where(coarse, 2, 1))))
-        lattice = rule.spread(
-            finer, (finer.k[heavy, None] + between).reshape(-1, d), outputs.at, most
-        )
-    names = part.joint.named(part.x(np.abs(axes.mode.L) @ coarse, np.zeros(m)) > 0)
+        lattice = rule.finer(lattice, coarse, outputs.at, effort)
+    names = part.joint.named(part.x(np.abs(modes[0].L) @ coarse, np.zeros(m)) > 0)
     cause = "may have a jump, a spike or a long curved ridge"
     if len(modes) > 1:
         cause = "has modes that lie far apart"
@@ -138,7 +128,7 @@ def _converged(outputs: Outputs, modes: list[Mode]) -> Lattice:
 def _coarse_axes(lattice: Lattice, part: GaussianPart) -> Array:
     coarse = np.zeros(len(lattice.axes.steps), dtype=bool)
     for j in range(len(coarse)):
-        coarse[j] = lattice.ripple(j) > rule.RIPPLE or lattice.lumpiness(j) > ALLOWED
+        coarse[j] = lattice.ripple(j) > _RIPPLE or lattice.lumpiness(j) > ALLOWED
     coarse |= moments.too_coarse(lattice)
     if coarse.any() or (irregular := part.joint.irregular) is None:
         return coarse

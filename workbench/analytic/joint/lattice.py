@@ -17,18 +17,24 @@ from workbench.arrays import Array
 
 # The steps start to grow this many sds from the mode.
 _KNEE = 3.0
-# The rule spreads from a node with more than this share of the mass, or of a second moment.
-_WORTH_SPREADING = 8e-9
+# The first nodes reach this many sds from the mode.
+_FIRST_RADIUS = 4.5
 # A moment is not followed to nodes lighter than this.
 _LIGHTEST = 1e-60
-# What the weights may hold near the highest frequency that the steps can carry.
-RIPPLE = 5e-6
 _NEAR_NYQUIST = 0.95 * np.pi
 # The step along a single axis, and the range of those along several.
 _FINEST_FIRST_STEP = 0.2
 _FIRST_STEPS = 0.3, 0.7
 # The base in which a point k is written as one number.
 _CODE = 1 << 20
+
+
+class Effort(NamedTuple):
+    most: int  # nodes
+    # What the weights may hold near the highest frequency that the steps can carry.
+    ripple: float
+    # The rule spreads from a node with more than this share of the mass, or of a second moment.
+    least_share: float
 
 
 class Values(NamedTuple):
@@ -145,7 +151,32 @@ class Lattice:
         )
 
 
-def first_axes(log_p: LogDensity, modes: Sequence[Mode]) -> Axes:
+type Evaluate = Callable[[Array], Values]
+
+
+def first_lattice(
+    log_p: LogDensity, modes: Sequence[Mode], evaluate: Evaluate, effort: Effort
+) -> Lattice | None:
+    """None, here and below, where it would take more than the most nodes."""
+    with np.errstate(all="ignore"):
+        axes = _first_axes(log_p, modes, effort.ripple)
+    if not np.prod(2 * _FIRST_RADIUS / axes.steps) < 3 * effort.most:
+        return None
+    empty = Lattice(axes, np.empty((0, len(axes.steps)), int), Values(*np.empty((4, 0))))
+    others = [axes.nearest(mode.centre) for mode in modes[1:]]
+    return _spread(empty, np.vstack([_ball(axes, _FIRST_RADIUS), *others]), evaluate, effort)
+
+
+def finer(lattice: Lattice, coarse: Array, evaluate: Evaluate, effort: Effort) -> Lattice | None:
+    """With half the steps along the `coarse` axes."""
+    heavy = lattice.weights > 1e-13
+    halved = lattice.halved(coarse)
+    between = np.array(list(np.ndindex(*np.where(coarse, 2, 1))))
+    wanted = (halved.k[heavy, None] + between).reshape(-1, len(coarse))
+    return _spread(halved, wanted, evaluate, effort)
+
+
+def _first_axes(log_p: LogDensity, modes: Sequence[Mode], ripple: float) -> Axes:
     """Steps that suit the density along each axis through the main mode, and reach every mode."""
     d = len(modes[0].centre)
     fine = Axes(modes[0], np.full(d, _FINEST_FIRST_STEP))
@@ -156,7 +187,7 @@ def first_axes(log_p: LogDensity, modes: Sequence[Mode]) -> Axes:
         weights = density * fine.spacing(k).prod(axis=-1)
         spectrum = np.abs(np.fft.rfft(weights / weights.sum(axis=0), 512, axis=0))
         frequencies = np.linspace(0, np.pi, len(spectrum))[:, None]
-        highest = np.max(frequencies * (spectrum > RIPPLE), axis=0)
+        highest = np.max(frequencies * (spectrum > ripple), axis=0)
         # Lines away from the mode need somewhat finer steps than the one through it.
         steps = np.clip(0.92 * steps * _NEAR_NYQUIST / highest, *_FIRST_STEPS)
     for other in modes[1:]:
@@ -167,17 +198,15 @@ def first_axes(log_p: LogDensity, modes: Sequence[Mode]) -> Axes:
     return Axes(modes[0], steps)
 
 
-def spread(
-    lattice: Lattice, wanted: Array, evaluate: Callable[[Array], Values], most: int
-) -> Lattice | None:
-    """Evaluate the wanted points, and go on from each that matters. None beyond `most` nodes."""
+def _spread(lattice: Lattice, wanted: Array, evaluate: Evaluate, effort: Effort) -> Lattice | None:
+    """Evaluate the wanted points, and go on from each that matters."""
     d = len(lattice.axes.steps)
     moves = _around(d).reshape(2 * d, d)
-    if d == 1 and most > 10_000:  # a call then costs more than a few nodes too many
+    if d == 1 and effort.most > 10_000:  # a call then costs more than a few nodes too many
         moves = np.vstack([stride * moves for stride in range(1, 9)])
     moments = None
     while len(new := _fresh(lattice, wanted)):
-        if len(lattice.k) + len(new) > most:
+        if len(lattice.k) + len(new) > effort.most:
             return None
         values = evaluate(lattice.axes.theta(new))
         lattice = lattice.adding(new, values)
@@ -185,13 +214,15 @@ def spread(
         weights = lattice.weights[-len(new) :]
         with np.errstate(all="ignore"):
             squares = ((values.means - mean) ** 2 + values.sds**2) / variance
-            matters = weights * (1 + np.fmax.reduce(squares, axis=1, initial=0)) > _WORTH_SPREADING
+            matters = (
+                weights * (1 + np.fmax.reduce(squares, axis=1, initial=0)) > effort.least_share
+            )
         growing = new[matters & (weights > _LIGHTEST)]
         wanted = (growing[:, None] + moves).reshape(len(growing) * len(moves), d)
     return lattice
 
 
-def ball(axes: Axes, radius: float) -> Array:
+def _ball(axes: Axes, radius: float) -> Array:
     """The points within so many sds of the main mode."""
     reach = np.ceil(axes.index(np.array(radius))).astype(int)
     sides = 2 * reach + 1

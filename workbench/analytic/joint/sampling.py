@@ -11,24 +11,31 @@ from workbench.arrays import Array
 _BULGE = 0.2
 
 
-def exact_draws(integral: Integral, size: int, rng: np.random.Generator) -> Array:
-    """As draw × parameter. θ comes by rejection, under a ceiling over each cell of the lattice."""
-    lattice, part = integral.lattice, integral.part
+def by_rejection(lattice: Lattice, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Values of θ under a ceiling over each cell, and the log density that each needs to be kept.
+
+    A little more than `size` of them are.
+    """
     heights = lattice.log_weights - lattice.log_total
     with np.errstate(invalid="ignore"):
         rises = np.where(lattice.edge, 0.0, heights[lattice.neighbours] - heights[:, None, None])
     steepest = np.clip(np.nan_to_num(rises).max(axis=1), 0, 10)
     ceiling = heights + steepest.sum(axis=1) / 2 + _BULGE
     chances = np.exp(ceiling)
+    tries = int(size * chances.sum() * 1.05) + 10
+    cells = rng.choice(len(chances), tries, p=chances / chances.sum())
+    k = lattice.k[cells] + rng.uniform(-0.5, 0.5, lattice.k[cells].shape)
+    needed = ceiling[cells] + np.log(rng.random(tries))
+    return lattice.axes.theta(k), needed + lattice.log_total - lattice.axes.log_volume(k)
+
+
+def exact_draws(integral: Integral, size: int, rng: np.random.Generator) -> Array:
+    """As draw × parameter."""
+    part = integral.part
     report = progress.reporter()
     found, count = [], 0
     while count < size:
-        tries = int((size - count) * chances.sum() * 1.05) + 10
-        cells = rng.choice(len(chances), tries, p=chances / chances.sum())
-        k = lattice.k[cells] + rng.uniform(-0.5, 0.5, lattice.k[cells].shape)
-        theta = lattice.axes.theta(k)
-        needed = ceiling[cells] + np.log(rng.random(tries))
-        needed += lattice.log_total - lattice.axes.log_volume(k)
+        theta, needed = by_rejection(integral.lattice, size - count, rng)
         for some, given in part.each(theta):
             kept = given.log_p > needed[some]
             noise = rng.standard_normal((int(kept.sum()), 1, len(part.base))) @ given.root[kept]

@@ -17,7 +17,7 @@ from workbench import limits
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns, Schema, in_range
 from workbench.design.encoder import Encoder, Powers, Product
-from workbench.design.formula import factors, splines
+from workbench.design.formula import factors, learning, splines
 from workbench.design.formula.coding import (
     Coding,
     Part,
@@ -30,7 +30,7 @@ from workbench.design.formula.levels import places
 from workbench.design.formula.powers import longest_polynomial
 from workbench.design.matrix import Band, Banded, Matrix, side_by_side
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.expression import OUTERMOST, Column, Expression, Transform
+from workbench.model.expression import OUTERMOST, Column, Expression, Transform, walk
 from workbench.model.formula import ParsedFormula, parse_formula
 from workbench.spelling import INTERCEPT, unique
 
@@ -148,6 +148,15 @@ class FormulaEncoder(Encoder):
         if not splines.is_within(x, state):  # formulaic says whether that is allowed
             self._values(part, checked[(x < state["lower_bound"]) | (x > state["upper_bound"])])
         return splines.band(root, x, state, self._width(part))
+
+    def check_repeatable(self) -> None:
+        for factor in self.parsed.factors.values():
+            for node in walk(factor.root):
+                if isinstance(node, Transform) and (instead := learning.stated_form(node)):
+                    raise WorkbenchError(
+                        f"`{node.key}` learns from the rows, so on other rows its weights would "
+                        f"mean something else. Write {instead}."
+                    )
 
     def powers(self) -> Powers | None:
         if self._groups[0]:

@@ -15,7 +15,7 @@ from workbench.data.checked import CheckedColumns
 from workbench.data.passes import Passes
 from workbench.design.formula import factors, splines
 from workbench.design.formula.factors import States
-from workbench.design.formula.levels import check_levels_meant, in_order
+from workbench.design.formula.levels import check_groups_meant, check_levels_meant, in_order
 from workbench.errors import WorkbenchError, counted
 from workbench.model.expression import Column, Expression, Transform, walk
 
@@ -31,6 +31,11 @@ class _Seen(NamedTuple):
     used: frozenset[str]
     declared: bool
     ordered: bool
+
+    def levels(self) -> list[str]:
+        if self.ordered:
+            return [level for level in self.order if level in self.used]
+        return in_order(self.used)
 
 
 def learn_transforms(expressions: Iterable[Expression], rows: Passes) -> dict[str, dict[str, Any]]:
@@ -57,6 +62,23 @@ def learn_transforms(expressions: Iterable[Expression], rows: Passes) -> dict[st
                 states[node.key] = _gathered_state(node, factor, rows, states)
             del waiting[node.key]
     return states
+
+
+def stated_form(node: Transform) -> str:
+    """How to write a transform so that it learns nothing from the rows. Empty if it does not."""
+    options = node.options
+    if node.name == "C":
+        by_name = options.get("contrasts", ("treatment",))[0] == "treatment"
+        return "" if by_name or "levels" in options else "it with `levels=[...]`"
+    if node.name == "poly":
+        return "" if options.get("raw") else "it with `raw=True`"
+    if node.name in ("center", "scale"):
+        is_stated = all(options.get(key, True) is not True for key in ("center", "scale"))
+        return "" if is_stated else "the numbers themselves, as in `I((x - 5) / 2)`"
+    is_stated = {"knots", "lower_bound", "upper_bound"} <= set(options)
+    if is_stated and "constraints" not in options:
+        return ""
+    return "it with `knots`, `lower_bound` and `upper_bound`"
 
 
 def _moments(
@@ -105,7 +127,7 @@ def _gathered_state(
         )
     if options.get("raw"):
         return {}
-    if {"knots", "lower_bound", "upper_bound"} <= set(options) and "constraints" not in options:
+    if not (instead := stated_form(node)):
         return _state(node, np.array([options["lower_bound"], options["upper_bound"]]))
     parts = []
     size = 0
@@ -116,12 +138,9 @@ def _gathered_state(
         if (size := size + len(checked)) > rows.source.gather_limit:
             break
     if not 0 < size <= rows.source.gather_limit:
-        instead = (
-            "`raw=True`" if node.name == "poly" else "`knots`, `lower_bound` and `upper_bound`"
-        )
         raise WorkbenchError(
             f"`{node.key}` learns from a whole column at once, which streamed or distributed "
-            f"data of this size do not allow. Give it {instead}, or load the table into memory."
+            f"data of this size do not allow. Write {instead}, or load the table into memory."
         )
     x = np.concatenate(parts)
     if node.name == "bs" and not options.keys() & {"lower_bound", "upper_bound"}:
@@ -163,6 +182,16 @@ def learn_levels(
     return {f.text: _levels(f, seen[f.text], rows.counts().n) for f in expressions}
 
 
+def learn_groups(column: str, rows: Passes) -> tuple[str, ...]:
+    """The levels of a group term. Dates, numbers and a level for each row are all meant here."""
+    factor = Expression(column, Column(column))
+    seen = rows.reduce(partial(_seen, expressions=[factor], states={}), _merge_seen)[column]
+    levels = seen.levels()
+    if not seen.declared:
+        check_groups_meant(column, levels)
+    return tuple(levels)
+
+
 def _seen(
     checked: CheckedColumns, expressions: list[Expression], states: States
 ) -> dict[str, _Seen]:
@@ -189,11 +218,7 @@ def _levels(factor: Expression, seen: _Seen, n: int) -> tuple[str, ...]:
     root = factor.root
     if isinstance(root, Transform) and root.options.get("levels") is not None:
         return tuple(dict.fromkeys(map(convert.label, np.ravel(root.options["levels"]).tolist())))
-    levels = (
-        [level for level in seen.order if level in seen.used]
-        if seen.ordered
-        else in_order(seen.used)
-    )
+    levels = seen.levels()
     if not seen.declared:
         check_levels_meant(factor, levels)
     if isinstance(root, Column) and len(levels) == n > 2:

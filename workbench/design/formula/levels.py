@@ -60,6 +60,17 @@ def check_levels_meant(factor: Expression, levels: list[str]) -> None:
         _check_bare(name, levels)
 
 
+def check_groups_meant(name: str, levels: list[str]) -> None:
+    """A mark of a missing value is no group, and two spellings of one are not two."""
+    insist = "If they really are groups, make the column a pandas categorical."
+    if marks := [level for level in (".", "?", "-", *SHEET_ERRORS) if level in levels]:
+        raise WorkbenchError(
+            f"`{name}` holds {quoted(marks)}, which often stands for a missing value. If it does, "
+            f"empty those cells, or name it in a file's `blanks` option. {insist}"
+        )
+    _check_spelt_alike(name, levels, insist)
+
+
 def _check_bare(name: str, levels: list[str]) -> None:
     insist = f"If they really are categories, write `C({name})`."
     if 2 * sum(bool(convert.DATE.match(level)) for level in levels) > len(levels):
@@ -70,6 +81,10 @@ def _check_bare(name: str, levels: list[str]) -> None:
             f"`{name}` holds numbers mixed with text, such as {quoted(amounts[:2])}. "
             f"Remove the units, signs or words. {insist}"
         )
+    _check_spelt_alike(name, levels, insist)
+
+
+def _check_spelt_alike(name: str, levels: list[str], insist: str) -> None:
     spellings: dict[str, str] = {}
     for level in levels:
         if (other := spellings.setdefault(level.casefold(), level)) != level:
