@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import calls, checks, fastest, groups, interfaces, scale, speed, verdicts
+from benchmarks import calls, checks, fastest, groups, interfaces, scale, scales, speed, verdicts
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
@@ -17,6 +17,7 @@ PARTS = {
     "scale": scale.scale,
     "power": lambda: verdicts.power(100),
     "rates": lambda: verdicts.false_alarms(args.runs),
+    "learnt": lambda: (scales.power(100), scales.error_rates(args.runs // 3)),
     "models": lambda: checks.error_rates(args.runs // 6),
 }
 parser.add_argument("parts", nargs="*", choices=PARTS, help="all of them by default")

@@ -13,6 +13,8 @@ from workbench import runtime
 
 # Each thread holds a few blocks of rows, and beyond this many the reader cannot feed them.
 MOST_THREADS = 8
+# So many values stay in the cache, and take long enough to be worth a thread.
+_SLICE_VALUES = 1 << 16
 
 
 def in_order[A, B](function: Callable[[A], B], items: Iterable[A]) -> Generator[B]:
@@ -40,3 +42,11 @@ def mapped[A, B](
         return
     with runtime.one_blas_thread, closing(in_order(function, chain(start, rest))) as results:
         yield results
+
+
+def each_slice[T](function: Callable[[slice], T], count: int, size: int, least: int = 1) -> list[T]:
+    """The function of each part of `count` things, which hold `size` values each."""
+    step = max(_SLICE_VALUES // size, least)
+    parts = (slice(start, start + step) for start in range(0, count, step))
+    with mapped(function, parts, threaded=True) as results:
+        return list(results)

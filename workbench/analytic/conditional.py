@@ -70,24 +70,16 @@ class Conditional:
     def marginals(self, A: Matrix, u: Array, a: Any = 0.0) -> tuple[Array, Array]:
         """The means of A·(w − centre) and its variances, as len(u) × len(A)."""
         if not self.q.size:
-            return self._under_flat(self._leverage(A), u)
+            # Under a flat prior the mean stays, and every variance goes as 1/β.
+            variances = np.outer(np.exp(self.u0 - u), self._leverage(A))
+            return np.zeros_like(variances), variances
         if isinstance(A, Banded) and len(A) >= len(self.B) and (forms := self._leverages(u, a)):
             means = self.B @ self.moments(u, a).mean.T
             return (A @ means).T, np.array([form(A) for form in forms])
-        parts = [self.along(AB, u, a) for AB in self._leverage.products(A)]
-        return np.hstack([mean for mean, _ in parts]), np.hstack([each for _, each in parts])
-
-    def along(self, AB: Array, u: Array, a: Any = 0.0) -> tuple[Array, Array]:
-        """`marginals`, given A·B."""
-        if not self.q.size:
-            return self._under_flat(np.einsum("ij,ij->i", AB, AB), u)
         mean, precision = self.moments(u, a)
-        return mean @ AB.T, (1 / precision) @ (AB * AB).T
-
-    def _under_flat(self, at_u0: Array, u: Array) -> tuple[Array, Array]:
-        """Under a flat prior the mean stays, and every variance goes as 1/β."""
-        variances = np.outer(np.exp(self.u0 - u), at_u0)
-        return np.zeros_like(variances), variances
+        variance = 1 / precision
+        parts = [(mean @ AB.T, variance @ (AB * AB).T) for AB in self._leverage.products(A)]
+        return np.hstack([mean for mean, _ in parts]), np.hstack([each for _, each in parts])
 
     @cached_property
     def _leverage(self) -> Leverage:
@@ -130,7 +122,8 @@ class Conditional:
 
     def coordinates(self, w: Array) -> Array:
         """d, for weights along the last axis."""
-        scale, factors = self._factored
+        scale, (lu, pivots) = self._factored
+        factors = lu, pivots.copy()  # SciPy shifts them in place, which threads would garble
         offsets = ((w - self.centre) / scale).reshape(-1, len(scale))
         return np.asarray(lu_solve(factors, offsets.T, check_finite=False)).T.reshape(w.shape)
 

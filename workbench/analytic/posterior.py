@@ -94,7 +94,8 @@ class ExactPosterior(Exact):
 
     def scores(self, values: Array, steps: Array) -> Scores:
         m = len(self.centre)
-        found = scores.of_weights(self.given_beta, values[:m].T, np.log(values[m]), 0.0, steps[:m])
+        u = np.log(values[m])
+        found = scores.of_weights(self.given_beta, values[:m], u, np.zeros_like(u), steps[:m])
         return self._with_noise(found, values[m], steps[m])
 
     def _with_noise(self, found: Scores, beta: Array, step: float) -> Scores:

@@ -5,11 +5,10 @@ scales of the same draw, which stays sharp however heavy the marginal's tails ar
 draws whose weights and scales do not belong together.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
+from workbench import parallel
 from workbench.analytic.conditional import Conditional
 from workbench.analytic.exact import Scores
 from workbench.analytic.noise import NoiseLaw
@@ -17,24 +16,34 @@ from workbench.arrays import Array
 
 # Under this, the shortest axis is lost in the rounding of ρ, and takes the slower SVD of its root.
 _RESOLVED_VARIANCE = 1e-10
+# BLAS needs about so many at a time to run at full speed.
+_MANY_DRAWS = 256
 
 
-def of_weights(given: Conditional, w: Array, u: Array, a: Any, steps: Array) -> Scores:
+def of_weights(given: Conditional, w: Array, u: Array, a: Array, steps: Array) -> Scores:
     """Each weight, the two extreme axes of their correlation, and the χ² pivot."""
-    m = len(given.B)
+    m, count = w.shape
     sd = np.linalg.norm(given.B, axis=1)
     root = given.B / sd[:, None]
     rho = root @ root.T
     axes = _extreme_axes(root, rho) / sd
-    offsets = w - given.centre
-    shifts, variances = given.along(np.vstack([given.B, axes @ given.B]), u, a)
-    linear = (np.hstack([offsets, offsets @ axes.T]) - shifts) / np.sqrt(variances)
-    white = given.whitened(w, u, a)
-    pivot = special.ndtri(special.chdtr(m, np.sum(white**2, axis=1)))
+    AB = np.vstack([given.B, axes @ given.B])
+    squares = AB**2
+    z = np.empty((len(AB) + 1, count))
+    joint = np.empty((m, count))
+
+    def fill(some: slice) -> None:
+        mean, precision = given.moments(u[some], a[some])
+        d = given.coordinates(w[:, some].T) - mean
+        white = d * np.sqrt(precision)
+        z[:-1, some] = (AB @ d.T) / np.sqrt(squares @ (1 / precision).T)
+        z[-1, some] = special.ndtri(special.chdtr(m, np.vecdot(white, white)))
+        joint[:, some] = root @ white.T
+
     stepped = given.centre + np.diag(steps)[steps > 0]
     joint_step = float(np.linalg.norm(given.coordinates(stepped)))
-    z = np.vstack([linear.T, pivot])
-    return Scores(list(range(m)), z, root @ white.T, rho, steps / sd, joint_step)
+    parallel.each_slice(fill, count, m, least=_MANY_DRAWS)
+    return Scores(list(range(m)), z, joint, rho, steps / sd, joint_step)
 
 
 def _extreme_axes(root: Array, rho: Array) -> Array:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from workbench import parallel
 from workbench.arrays import Array
 from workbench.bayes import fast_model
 from workbench.bayes.fast_model import FastData, ScaleData
@@ -101,7 +102,9 @@ class FastEngine:
             for chains in [range(i, run.chains, len(peaks))]
         ]
         joined = {name: np.concatenate([trace[name] for trace in traces]) for name in traces[0]}
-        w, u, a = self.located(joined.pop("x"))
+        x = joined.pop("x")
+        parts = parallel.each_slice(lambda some: self.located(x[some]), len(x), x[0].size)
+        w, u, a = map(np.concatenate, zip(*parts, strict=True))
         return regression_draws(self.parameters, w, np.exp(u), np.exp(-a / 2), joined)
 
     def _chains(self, peak: Peak, run: Run) -> dict[str, Array]:

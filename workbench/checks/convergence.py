@@ -1,14 +1,12 @@
 """ArviZ's diagnostics, and the convergence check."""
 
 from dataclasses import dataclass
-from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
-from scipy.special import ndtri
 
 from workbench.arrays import Array
+from workbench.checks.mixing import rank_diagnostics
 from workbench.checks.verdict import Check
 from workbench.errors import counted
 from workbench.model.parameters import Draws
@@ -68,9 +66,9 @@ def diagnose(draws: Draws, first: int = 0) -> Diagnostics:
     judged = np.flatnonzero(draws.parameters.free)[first:]
     diverging = draws.stats.get("diverging")
     r_hat, bulk, tail = np.full((3, len(draws.values)), np.nan)
-    if not (defect := _defect(draws.values[judged])):
-        for some in map(list, batched(judged, 8)):  # a few at a time stay in the cache
-            r_hat[some], bulk[some], tail[some] = _rank_diagnostics(draws.values[some])
+    values = draws.values[judged]
+    if not (defect := _defect(values)):
+        r_hat[judged], bulk[judged], tail[judged] = rank_diagnostics(values)
     divergences = None if diverging is None else int(diverging.sum())
     return Diagnostics(r_hat, bulk, tail, judged, divergences, defect, draws.values[0].size)
 
@@ -109,11 +107,6 @@ def usual_advice(found: Diagnostics, draws: Draws, scale: Array) -> str:
     return "Draw more." if found.may_improve and not found.divergences else ""
 
 
-def ess_of_mean(values: Array) -> Array:
-    """ArviZ's effective sample size, for values of order 1 laid out as … × chain × draw."""
-    return np.asarray(array_stats.ess(values, method="mean"))
-
-
 def _defect(draws: Array) -> str:
     chains, length = draws.shape[1:]
     if not np.isfinite(draws).all():
@@ -125,31 +118,3 @@ def _defect(draws: Array) -> str:
     if len({chain.tobytes() for chain in draws[0]}) < chains:
         return "two chains are copies of each other"
     return ""
-
-
-def _rank_diagnostics(draws: Array) -> tuple[Array, Array, Array]:
-    """ArviZ ranks one parameter at a time, thrice. Ranking them together is five times quicker."""
-    half = draws.shape[2] // 2
-    split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    bulk = _normal_scores(split)
-    folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
-    bounds = np.quantile(draws, [0.05, 0.95], axis=(1, 2), keepdims=True)
-    with np.errstate(all="ignore"):
-        r_hat = array_stats.rhat(np.array([bulk, folded]), method="identity").max(axis=0)
-        ess = array_stats.ess(np.array([bulk, *(split <= bounds)]), method="identity")
-    return r_hat, ess[0], ess[1:].min(axis=0)
-
-
-def _normal_scores(draws: Array) -> Array:
-    """Blom's scores of each parameter's ranks, with ties averaged."""
-    flat = draws.reshape(len(draws), -1)
-    size = flat.shape[1]
-    order = np.argsort(flat, axis=1)
-    ordered = np.take_along_axis(flat, order, axis=1)
-    firsts = np.flatnonzero(np.diff(ordered, axis=1, prepend=-np.inf))
-    lengths = np.diff(firsts, append=flat.size)
-    twice_rank = np.repeat(2 * (firsts % size) + lengths + 1, lengths).reshape(flat.shape)
-    table = ndtri((np.arange(2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))
-    scores = np.empty_like(flat)
-    np.put_along_axis(scores, order, table[twice_rank], axis=1)
-    return scores.reshape(draws.shape)

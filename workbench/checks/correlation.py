@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.arrays import Array
 from workbench.checks.chance import log_p_of
-from workbench.checks.convergence import ess_of_mean
+from workbench.checks.mixing import ess_of_mean
 
 # Where 1 − ρ² is less than this, rounding would pass for a gap.
 _LEAST_SPREAD = 1e-6

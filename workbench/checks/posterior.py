@@ -12,13 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from workbench import parallel
 from workbench.analytic.exact import Exact, Scores
 from workbench.arrays import Array
 from workbench.checks import tails
 from workbench.checks.chance import errors_for, log_p_of
-from workbench.checks.convergence import LEAST, Diagnostics, ess_of_mean
+from workbench.checks.convergence import LEAST, Diagnostics
 from workbench.checks.correlation import Pair, worst_pair
 from workbench.checks.departures import worst_first
+from workbench.checks.mixing import ess_of_mean
 from workbench.checks.verdict import Check
 from workbench.errors import counted, listing
 from workbench.model.parameters import Draws
@@ -118,7 +120,8 @@ def _scores(draws: Draws, exact: Exact) -> Scores:
         scores = exact.scores(values, steps)
 
     def bounded(z: Array) -> Array:
-        z = np.clip(np.nan_to_num(z, nan=-_FARTHEST_SCORE), -_FARTHEST_SCORE, _FARTHEST_SCORE)
+        np.fmax(z, -_FARTHEST_SCORE, out=z)  # which takes NaN too
+        np.minimum(z, _FARTHEST_SCORE, out=z)
         return z.reshape(-1, *draws.values.shape[1:])
 
     return replace(scores, z=bounded(scores.z), joint=bounded(scores.joint))
@@ -133,23 +136,41 @@ def _gross(z: Array, ess: Array) -> Array:
     return np.asarray(far_out | (np.abs(z.mean(axis=(1, 2))) > _DWARFS * error))
 
 
+class _Uniform(NamedTuple):
+    """Of each quantity's CDF values: two Legendre statistics with their ESS, and their shape."""
+
+    legendre: Array
+    ess: Array
+    below: Array  # the share under each of the levels
+    nearest_end: Array
+
+
+def _uniform(z: Array) -> _Uniform:
+    centred = special.ndtr(z) - 0.5
+    legendre = np.array([math.sqrt(12) * centred, math.sqrt(180) * (centred**2 - 1 / 12)])
+    flat = np.sort(z.reshape(len(z), -1), axis=1)
+    below = np.array([np.searchsorted(row, special.ndtri(_LEVELS)) for row in flat]) / z[0].size
+    nearest_end = special.ndtr(np.minimum(flat[:, 0], -flat[:, -1]))
+    return _Uniform(legendre.mean(axis=(2, 3)), ess_of_mean(legendre), below.T, nearest_end)
+
+
 def _test(scores: Scores, tail_ess: float) -> _Tests:
-    u = special.ndtr(scores.z)
+    z = scores.z
+    size = z[0].size
     singles = len(scores.singles)
-    legendre = np.array([math.sqrt(12) * (u - 0.5), math.sqrt(5) * (6 * (u - 0.5) ** 2 - 0.5)])
+    parts = parallel.each_slice(lambda some: _uniform(z[some]), len(z), size)
+    legendre, ess, below, nearest_end = map(np.hstack, zip(*parts, strict=True))
     # NUTS can beat independent draws, but an estimate of by how much is too noisy to lean on.
-    ess = np.minimum(ess_of_mean(legendre), min(u[0].size, scores.most_ess))
+    ess = np.minimum(ess, min(size, scores.most_ess))
     ess = 1 / (1 / ess + _SLOW_SHARE / tail_ess)
     ess[:, singles:] = 1 / (1 / ess[:, singles:] + 1 / scores.reference)
-    centre, spread = log_p_of(legendre.mean(axis=(2, 3)) * np.sqrt(ess), ess)
+    centre, spread = log_p_of(legendre * np.sqrt(ess), ess)
 
-    flat = np.sort(u.reshape(len(u), -1), axis=1)
-    below = np.array([np.searchsorted(row, _LEVELS) for row in flat]) / u[0].size
-    divergence = special.rel_entr(below, _LEVELS) + special.rel_entr(1 - below, 1 - _LEVELS)
+    divergence = special.rel_entr(below.T, _LEVELS) + special.rel_entr(1 - below.T, 1 - _LEVELS)
     least = np.minimum(ess.min(axis=0), tail_ess)
     shape = math.log(len(_LEVELS)) + log_p_of(np.sqrt(2 * least * divergence.max(axis=1)), least)
-    outlier = np.log(2 * u[0].size * np.maximum(np.minimum(flat[:, 0], 1 - flat[:, -1]), 1e-300))
-    alarms = {name: FALSE_ALARMS * share / len(u) for name, share in _SHARES.items()}
+    outlier = np.log(2 * size * np.maximum(nearest_end, 1e-300))
+    alarms = {name: FALSE_ALARMS * share / len(z) for name, share in _SHARES.items()}
     failed = np.array([centre, spread, shape, outlier]) <= np.log(list(alarms.values()))[:, None]
 
     def reach(alarms: float, ess: Array) -> float:

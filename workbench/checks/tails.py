@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from workbench.analytic.exact import Scores
 from workbench.arrays import Array
-from workbench.checks.convergence import ess_of_mean
+from workbench.checks.mixing import ess_of_mean
 from workbench.model.parameters import Draws
 
 # A miss that is likelier than this, or that leaves out less than this, is not worth a word.

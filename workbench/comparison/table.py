@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from workbench import parallel
 from workbench.analytic.exact import Exact
 from workbench.analytic.learnt.posterior import LearntPosterior
 from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.regression import Point
 from workbench.arrays import Array
-from workbench.checks.convergence import Diagnostics, ess_of_mean
+from workbench.checks.convergence import Diagnostics
 from workbench.checks.departures import departures
 from workbench.checks.estimate import Estimate
+from workbench.checks.mixing import ess_of_mean
 from workbench.model.parameters import Draws
 
 
@@ -40,15 +42,12 @@ def build_table(
 def against_exact(exact: Exact, draws: Draws, diagnostics: Diagnostics) -> dict[str, Array]:
     """The columns that set any draws beside their exact posterior."""
     values = draws.values
-    judged = diagnostics.judged
+    parts = parallel.each_slice(
+        lambda some: _sampled(values[some], not diagnostics.defect), len(values), values[0].size
+    )
+    mean, sd, errors = np.hstack(parts)
     mcse = np.full(len(values), np.nan)
-    with np.errstate(all="ignore"):
-        mean = values.mean(axis=(1, 2))
-        sd = (values - values[:, :1, :1]).std(axis=(1, 2))
-        # ArviZ takes draws of a tiny scale for constants, so they are standardised first.
-        standard = (values - mean[:, None, None]) / sd[:, None, None]
-        if not diagnostics.defect:
-            mcse[judged] = sd[judged] / np.sqrt(ess_of_mean(standard[judged]))
+    mcse[diagnostics.judged] = errors[diagnostics.judged]
     return {
         "exact_mean": exact.moments.mean,
         "exact_sd": exact.moments.sd,
@@ -60,3 +59,14 @@ def against_exact(exact: Exact, draws: Draws, diagnostics: Diagnostics) -> dict[
         "ess_bulk": diagnostics.ess_bulk,
         "ess_tail": diagnostics.ess_tail,
     }
+
+
+def _sampled(values: Array, is_sound: bool) -> Array:
+    """The mean, the sd and the mean's Monte Carlo error."""
+    with np.errstate(all="ignore"):
+        mean = values.mean(axis=(1, 2))
+        offsets = values - values[:, :1, :1]
+        sd = offsets.std(axis=(1, 2))
+        # Draws of a tiny scale would be taken for constants, so they are standardised first.
+        standard = offsets / np.where(sd > 0, sd, 1)[:, None, None]
+        return np.array([mean, sd, sd / np.sqrt(ess_of_mean(standard) if is_sound else np.nan)])

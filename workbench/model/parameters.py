@@ -96,7 +96,9 @@ def regression_draws(
     """From w as chain × draw × term, and β and τ as chain × draw. τ is kept if the spec has one."""
     with np.errstate(all="ignore"):
         scales = [beta, beta**-0.5, *([tau] if "tau" in parameters.places else [])]
-    return Draws(parameters, np.concatenate([np.moveaxis(w, 2, 0), np.array(scales)]), stats)
+    values = np.empty((len(parameters.names), *beta.shape))  # each parameter's draws lie together
+    np.concatenate([np.moveaxis(w, 2, 0), np.array(scales)], out=values)
+    return Draws(parameters, values, stats)
 
 
 def listed(variables: Sequence[Variable]) -> Parameters:

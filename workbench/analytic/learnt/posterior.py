@@ -93,7 +93,7 @@ class LearntPosterior(ExactPosterior):
         m = len(self.centre)
         beta, _, tau = values[m:]
         found = scores.of_weights(
-            self.given_beta, values[:m].T, np.log(beta), -2 * np.log(tau), steps[:m]
+            self.given_beta, values[:m], np.log(beta), -2 * np.log(tau), steps[:m]
         )
         found = self._with_noise(found, beta, steps[m])
         if not self.regression.spec.tau_prior.is_free:
