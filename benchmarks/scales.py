@@ -100,7 +100,7 @@ def error_rates(runs: int) -> None:
 
 
 def power(runs: int) -> None:
-    """Faults are planted in real NUTS draws, 4 × 1000 of them, of 8 groups of 5 rows with errors."""
+    """Faults are planted in real NUTS draws, 4 × 1000 of them, on 8 groups of 5 rows."""
     spec = wb.Spec("t ~ x + (1 | g)", errors="s", noise_prior=priors.Flat("sigma"))
     caught = Counter[str]()
     for seed in range(runs):

@@ -3,7 +3,7 @@
 import arviz as az
 import mpmath as mp
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 
 def digits(found, certified):
@@ -87,3 +87,69 @@ class Posterior:
 
     def expect(self, f, upto=np.inf):
         return float(self.integral(f, upto)[0] / self.integral(lambda *_: 1)[0])
+
+
+class Learnt:
+    """t ~ N(Xb, σ²·diag(sd²) + τ²·ZZᵀ) with b flat, by a product rule over ln σ and ln τ.
+
+    Each prior is a density of σ or of τ, or else the known value.
+    """
+
+    def __init__(self, X, Z, t, sd, sigma_prior, tau_prior, ranges):
+        X, Z, t = (np.asarray(each, dtype=float).T / sd for each in (X, Z, t))
+        self.eigenvalues, turn = np.linalg.eigh(Z.T @ Z)
+        self.eigenvalues[self.eigenvalues < 1e-12 * self.eigenvalues.max()] = 0
+        self.X, self.Z, self.t = X @ turn, Z @ turn * (self.eigenvalues > 0), t @ turn
+        self.priors, self.ranges, self.log_sd = (sigma_prior, tau_prior), ranges, np.log(sd).sum()
+
+    def nodes(self, upto=(np.inf, np.inf)):
+        """σ, τ, and the weight of each pair, with the prior in it."""
+        x, weights = np.polynomial.legendre.leggauss(10)
+        axes = []
+        for prior, (low, high), end in zip(self.priors, self.ranges, upto, strict=True):
+            if not callable(prior):
+                axes.append((np.array([prior]), np.ones(1)))
+                continue
+            middle = np.log(low * high) / 2
+            # Panels widen from the middle of the range.
+            edges = middle + np.sinh(np.linspace(-3, 3, 25)) / np.sinh(3) * np.log(high / low) / 2
+            edges = np.unique(np.minimum(edges, np.log(end)))
+            half = np.diff(edges)[:, None] / 2
+            scale = np.exp(edges[:-1, None] + half * (1 + x)).ravel()
+            axes.append((scale, (half * weights).ravel() * scale * prior(scale)))
+        (sigma, a), (tau, b) = axes
+        return np.repeat(sigma, len(tau)), np.tile(tau, len(sigma)), np.outer(a, b).ravel()
+
+    def given(self, sigma, tau, x=None, z=None):
+        """ln p(t | σ, τ), and the mean and the variance of xᵀb + zᵀv."""
+        k, n = self.X.shape
+        inverse = 1 / (sigma[:, None] ** 2 + tau[:, None] ** 2 * self.eigenvalues)
+        A = np.einsum("an,in,jn->aij", inverse, self.X, self.X, optimize=True)
+        b = np.linalg.solve(A, ((inverse * self.t) @ self.X.T)[..., None])[..., 0]
+        r = self.t - b @ self.X
+        log_det = np.linalg.slogdet(A).logabsdet - np.log(inverse).sum(axis=1)
+        log_p = -((n - k) * np.log(2 * np.pi) + log_det + (inverse * r * r).sum(axis=1)) / 2
+        if x is None:
+            return log_p - self.log_sd
+        gain = tau[:, None] ** 2 * inverse * (z @ self.Z)
+        left = x - gain @ self.X.T
+        variance = tau**2 * (z @ z - gain @ (z @ self.Z))
+        variance += np.vecdot(left, np.linalg.solve(A, left[..., None])[..., 0])
+        return b @ x + np.vecdot(gain, r), variance
+
+    def log_evidence(self, upto=(np.inf, np.inf)):
+        sigma, tau, weights = self.nodes(upto)
+        return special.logsumexp(self.given(sigma, tau), b=weights)
+
+    def expect(self, f):
+        sigma, tau, weights = self.nodes()
+        return (weights * np.exp(self.given(sigma, tau) - self.log_evidence())) @ f(sigma, tau)
+
+    def linear(self, x, z, noise=0, unseen=0):
+        """The mean, the sd and the CDF of xᵀb + zᵀv, with noise·σ² + unseen·τ² about it."""
+        sigma, tau, _ = self.nodes()
+        mean, variance = self.given(sigma, tau, np.array(x, float), np.array(z, float))
+        variance = np.maximum(variance, 1e-300) + noise * sigma**2 + unseen * tau**2
+        centre = self.expect(lambda *_: mean)
+        sd = np.sqrt(self.expect(lambda *_: variance + (mean - centre) ** 2))
+        return centre, sd, lambda y: self.expect(lambda *_: stats.norm.cdf(y, mean, variance**0.5))

@@ -132,7 +132,13 @@ def _coarse_axes(lattice: Lattice, part: GaussianPart) -> Array:
     coarse |= moments.too_coarse(lattice)
     if coarse.any() or (irregular := part.joint.irregular) is None:
         return coarse
-    return spikes.too_coarse(lattice, lambda theta: irregular(part.x(theta, part.base))[:, 0])
+
+    def at(w: Array) -> Array:
+        return spikes.too_coarse(lattice, lambda theta: irregular(part.x(theta, w))[:, 0])
+
+    # A spike shows at any w. A potential such as −w²/2τ² is a cliff as τ → 0, unless w is zero.
+    coarse = at(part.base)
+    return coarse & at(np.zeros_like(part.base)) if coarse.any() else coarse
 
 
 def _check_covered(lattice: Lattice, part: GaussianPart) -> None:

@@ -26,7 +26,7 @@ from workbench.errors import WorkbenchError
 from workbench.linalg.coordinates import Peak
 from workbench.model.kernel import Kernel
 
-# These hold every CDF to about 1e-7, and leave a rule of every other node as good as that.
+# These hold every CDF to about 1e-7.
 _RIPPLE = 1e-7
 _LEAST_SHARE = 2e-11
 # A mode with less of the mass than e to this power changes no digit that is promised.
@@ -79,8 +79,8 @@ class Scales:
 
     @cached_property
     def rule(self) -> Rule:
-        """Every other node along each axis."""
-        return self._thinned(2, 2)
+        """Every other node along u. A weight's CDF changes more quickly with a, as τ → 0."""
+        return self._thinned(2, 1)
 
     def _thinned(self, *strides: int) -> Rule:
         nodes = self.nodes
@@ -90,7 +90,7 @@ class Scales:
 
     def shorter_rules(self) -> Iterator[Rule]:
         """Ever longer ones: some values of a, each with a Gauss rule over u."""
-        for stride, size in ((4, 3), (2, 3), (2, 6), (2, 10)):
+        for stride, size in ((4, 3), (2, 3), (1, 3), (1, 6), (1, 10)):
             u, weights, a = self._thinned(2, stride)
             lines = []
             for each in np.unique(a[weights > 1e-12]):
