@@ -78,7 +78,13 @@ class FastEngine:
         starts = [r for j in range(len(self.scales)) for r in self._high_points(density, j)]
         away = np.resize(_AWAY, len(self.w0))
         found = [_climb(density, np.append(away, r)) for r in starts or [np.ones(len(self.scales))]]
-        return self.located(max(found, key=lambda x: density(x).value))
+        best = max(found, key=lambda x: density(x).value)
+        if len(self.scales) > 1 and (step := self.scales[1].step):
+            # A climb can only approach τ = 0, so it is taken to be there if that is as high.
+            edge = np.append(best[:-1], 2 * _SCAN[-1] / step)
+            if density(edge).value >= density(best).value - _LEVEL:
+                return self.located(edge)._replace(a=np.array(np.inf))
+        return self.located(best)
 
     def _high_points(self, density: NativeDensity, j: int) -> list[Array]:
         """Values of r at which a scan along one scale peaks."""

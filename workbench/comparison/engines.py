@@ -54,6 +54,8 @@ def start(design: Design, exact: ExactPosterior, name: EngineName) -> Engine:
 def mode_of(engine: Engine, exact: ExactPosterior) -> Point:
     w, u, a = engine.find_map()
     tau = float(np.exp(-a / 2)) if exact.regression.spec.has_tau else None
+    if tau == 0:
+        w[exact.regression.weights.first_learnt :] = 0.0
     return Point(exact.regression.by_term(w, "w"), float(np.exp(u)), tau)
 
 

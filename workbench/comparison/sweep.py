@@ -174,10 +174,9 @@ def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) 
         )
     k = found.pareto_k.values
     row["pareto_k"] = float(k.max())
-    if high := int(np.sum(~(k <= found.good_k))):
+    if not np.all(k <= found.good_k):
         row["notes"].append(
-            f"Pareto k > {found.good_k:.2g} in {counted(high, 'row')}: PSIS-LOO is unreliable, "
-            f"so its {float(found.elpd):.1f} is left out."
+            f"Pareto k > {found.good_k:.2g}: PSIS-LOO is unreliable, and is left out."
         )
     else:
         row |= {"elpd_loo": float(found.elpd), "elpd_se": float(found.se)}

@@ -144,7 +144,9 @@ class Spec:
     def statements(self) -> dict[str, str]:
         """In words, all but the model."""
         found = {"errors": self.errors, "weights": self.weights}
-        found["prior on w"] = str(self.w_prior or "flat")
+        found["prior on the other weights" if self.group else "prior on w"] = str(
+            self.w_prior or "flat"
+        )
         if self.errors is None or self.noise_prior != _BY_THE_ERRORS:
             found["prior on the noise"] = str(self.noise_prior)
         if self.has_tau:

@@ -59,7 +59,8 @@ def _of_model(result: "ModelCheck", top: dict[str, Axes]) -> str:
 
 def _of_spec(result: "Comparison", top: dict[str, Axes]) -> str:
     regression = result.exact.regression
-    curves.fit(result, ax=top["main"])
+    has_no_inputs = regression.spec.group and not regression.encoder.common.inputs
+    (profiles.shrinkage if has_no_inputs else curves.fit)(result, ax=top["main"])
     if result.exact.has_profile:
         profiles.profile(result, ax=top["side"])
         top["side"].set(title="", ylabel="relative height")

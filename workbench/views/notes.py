@@ -23,8 +23,8 @@ NO_MOMENT = (
     f"∞ or {ABSENT} stands for a moment that does not exist, because the tails are too heavy."
 )
 _AT_ZERO = (
-    "A peak at τ = 0 says that noise alone could explain the differences. It does not say that "
-    "there are none: the posterior averages over every τ that the rows allow."
+    "A peak at τ = 0 is no fault: it says that noise alone could explain the differences. It does "
+    "not say that there are none. The posterior averages over every τ that the rows allow."
 )
 
 
@@ -44,7 +44,7 @@ def size(regression: Regression) -> list[str]:
     weights = counted(len(regression.terms), "weight")
     text = f"N = {counted(regression.fit.n, 'row')}{dropped}, M = {weights}"
     if spec.group:
-        text += f", of which {len(regression.encoder.groups):,} are those of `{spec.group}`"
+        text += f", {len(regression.encoder.groups):,} of them for `{spec.group}`"
     if spec.row_column is not None:
         text += f". {'Weights' if spec.errors is None else 'Errors'}: `{spec.row_column}`"
     return [regression.reading.text, f"{text}."] if regression.reading.text else [f"{text}."]
@@ -100,7 +100,7 @@ def on_scale_fit(fit: "ScaleFit") -> list[str]:
         criteria = _criteria(cast("Criteria", fit))
         notes = [f"{scales}, log-likelihood = {number(fit.height, 6)}. {criteria}"]
     if fit.tau == 0:
-        notes.append(f"The maximum is at τ = 0, and that is no fault. {_AT_ZERO}")
+        notes.append(_AT_ZERO)
     elif fit.regression.spec.group:
         span = " to ".join(map(number, (fit.effects.min(), fit.effects.max())))
         notes.append(f"The groups' weights, in `.effects`, run from {span}.")
