@@ -14,6 +14,7 @@ NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ANSWER = re.compile(r"<details>.*?```python\n(.*?)```", re.DOTALL)
+MARKING = re.compile(r"^wb\.mark\(.*\)$", re.MULTILINE)
 
 
 def run(notebook, folder):
@@ -32,8 +33,7 @@ def test_notebook_runs_and_its_answers_pass_its_marking(path, tmp_path):
     for cell in notebook.cells:
         cells.append(cell)
         if answer := ANSWER.search(cell.source):
-            # The answer, then the exercise's own marking lines, which follow its `if`.
-            marking = cells[-2].source[cells[-2].source.index("\nif ") :]
+            marking = MARKING.search(cells[-2].source)[0]
             cells.append(nbformat.v4.new_code_cell(answer[1] + marking))
             answers += 1
     notebook.cells = cells

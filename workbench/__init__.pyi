@@ -18,6 +18,7 @@ from .comparison.intervals import intervals as intervals
 from .comparison.results import Comparison as Comparison
 from .comparison.results import ModelCheck as ModelCheck
 from .comparison.sweep import sweep as sweep
+from .course import mark as mark
 from .data.options import File as File
 from .errors import WorkbenchError as WorkbenchError
 from .model.spec import Spec as Spec

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 
 from workbench.errors import WorkbenchError, listing
@@ -65,6 +65,14 @@ def finite(name: str, value: object) -> float:
     if not isinstance(value, Real) or not math.isfinite(value):
         raise WorkbenchError(f"`{name}` must be a finite number, not {value!r}.")
     return float(value)
+
+
+def span(name: str, value: object) -> tuple[float, float]:
+    """Two rising numbers, or a refusal."""
+    ends = list(value) if isinstance(value, Iterable) else []
+    if len(ends) != 2 or not finite(name, ends[0]) < finite(name, ends[1]):
+        raise WorkbenchError(f"`{name}` must be two rising numbers such as (0, 1), not {value!r}.")
+    return float(ends[0]), float(ends[1])
 
 
 def probability(value: object) -> float:

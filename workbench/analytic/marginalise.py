@@ -37,7 +37,7 @@ def noise_law(regression: Regression) -> NoiseLaw:
         given = condition(fit, regression.prior, u0)
         return QuadratureNoise(partial(_log_marginal, given, kernel), u0, slopes)
 
-    guess = math.log(fit.n / (fit.rss or fit.t_norm**2 or 1.0))
+    guess = math.log(max(fit.n, 1) / (fit.rss or fit.t_norm**2 or 1.0))
     law = integrate(guess)
     mode = law.peaks()[0].u
     return law if abs(mode - guess) < _NEAR_THE_MODE else integrate(mode)

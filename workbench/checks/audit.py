@@ -67,7 +67,8 @@ def check_audit(
     return Check(
         "audit",
         "agree",
-        f"The fast and the textbook log density match to {gap:.1g}, over every row ({fit.n:,}).",
+        f"PyMC's fast model is the same as one written row by row: over every row ({fit.n:,}), "
+        f"their log densities differ by {gap:.1g}.",
     )
 
 

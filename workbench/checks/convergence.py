@@ -84,7 +84,9 @@ def check_convergence(found: Diagnostics, draws: Draws, advice: str) -> Check:
     )
     if found.meets(bar):
         seen = "divergences not recorded" if found.divergences is None else divergences
-        reason = f"R-hat ≤ {r_hat[worst]:.3f}, ESS ≥ {ess[least]:,.0f}, {seen}."
+        reason = (
+            f"The chains have mixed: R-hat ≤ {r_hat[worst]:.3f}, ESS ≥ {ess[least]:,.0f}, {seen}."
+        )
         if not found.meets(USUAL):
             reason += f" That is short of the usual {USUAL.r_hat} and {USUAL.ess}, but will do."
         return Check("convergence", "agree", reason)

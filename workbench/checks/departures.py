@@ -61,5 +61,8 @@ def worst_first(draws: Draws, exact: Exact, among: list[int], ess: Array) -> str
         how = "widely" if ratio[worst] > 1 else "narrowly"
         faults.append(f"are spread too {how}, with {ratio[worst]:.3g} times the right sd")
     names = listing((draws.name(among[k]) for k in others), most=_NAMED)
-    rest = f" Those of {names} are off too." if others else ""
+    names += (
+        " parameters" if len(others) > _NAMED + 1 else " parameter" if len(others) > _NAMED else ""
+    )
+    rest = f" The draws of {names} are off too." if others else ""
     return f"The draws of {draws.name(among[worst])} {', and '.join(faults)}.{rest}"

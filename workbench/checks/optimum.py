@@ -59,9 +59,13 @@ def check_optimum(mle: MLE | GroupMLE, textbook: Evaluation) -> Check:
         )
         point = "the MLE"
     if gap <= TOLERANCE + rounding_of(mle):
-        found = "falls as τ leaves 0, and its other slopes are" if mle.tau == 0 else ""
-        subject = f"The likelihood {found}" if found else f"The likelihood's gradient at {point} is"
-        return Check("optimum", "agree", f"{subject} zero, to {gap:.1g} posterior sd.")
+        slope = (
+            "it falls as τ leaves 0, and is otherwise level"
+            if mle.tau == 0
+            else "its slope is zero"
+        )
+        reason = f"The likelihood peaks at {point}: {slope} there, to {gap:.1g} posterior sd."
+        return Check("optimum", "agree", reason)
     reason = f"The likelihood still rises at {point}: its peak is {gap:.2g} posterior sd away."
     return Check("optimum", "disagree", reason)
 

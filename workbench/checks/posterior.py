@@ -95,7 +95,7 @@ def check_posterior(draws: Draws, exact: Exact, mixing: Diagnostics) -> Check:
         if tail and tail.is_notable:
             reason += f" {tail.text} More draws would tell whether that is chance."
         return Check("posterior", "skipped", reason)
-    reason = "The draws follow the exact posterior, singly and jointly."
+    reason = "The draws follow the exact posterior, one parameter at a time and together."
     if mixing.divergences:
         divergences = counted(mixing.divergences, "divergence")
         reason += f" The {divergences} did no harm that this run could see."

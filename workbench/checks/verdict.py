@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from workbench.console import legible
+from workbench.errors import listing
 
 type Outcome = Literal["agree", "disagree", "inconclusive"]
 
@@ -62,9 +63,29 @@ class Verdict:
         )
         return legible("\n".join(lines))
 
-    def text(self, width: int = 10_000) -> str:
-        """The outcome, then a line for each check."""
-        lines = [
+    @property
+    def headline(self) -> str:
+        """The outcome in one plain sentence."""
+        outcome = self.outcome
+        said = [
+            clause
+            for check in self.in_reading_order
+            if check.outcome == outcome
+            if (clause := _CLAUSES["estimate" if check.parts else check.name].get(outcome))
+        ]
+        return f"{_OPENINGS[outcome]}: {listing(said or ['no check could be made'])}."
+
+    @property
+    def in_reading_order(self) -> list[Check]:
+        """The audit is of our own machinery, so it comes last unless it fails."""
+        return sorted(self.checks, key=lambda check: check.name == "audit" and check.passed)
+
+    def lead(self, width: int) -> str:
+        return f"Verdict: {self.outcome}\n{textwrap.fill(self.headline, width)}"
+
+    def reasons(self, width: int) -> str:
+        """A line for each check."""
+        return "\n".join(
             textwrap.fill(
                 legible(check.reason),
                 width,
@@ -72,9 +93,11 @@ class Verdict:
                 subsequent_indent=" " * 16,
                 break_on_hyphens=False,
             )
-            for check in self.checks
-        ]
-        return "\n".join([f"Verdict: {self.outcome}", *lines])
+            for check in self.in_reading_order
+        )
+
+    def text(self, width: int = 10_000) -> str:
+        return f"{self.lead(width)}\n{self.reasons(width)}"
 
     def __str__(self) -> str:
         return self.text()
@@ -84,3 +107,36 @@ class Verdict:
 
 
 MARKS = {"agree": "✓", "disagree": "✗", "inconclusive": "?", "skipped": "–"}
+_OPENINGS = {
+    "agree": "The computation is right",
+    "disagree": "Something is wrong",
+    "inconclusive": "This run cannot tell right from wrong",
+}
+# What each outcome of a check adds to the headline.
+_CLAUSES = {
+    "model": {
+        "agree": "your model is the one that the spec states",
+        "disagree": "your model is not the one that the spec states",
+        "inconclusive": "rounding may be why your model differs from the spec's",
+    },
+    "estimate": {"agree": "your estimate is correct", "disagree": "your estimate is not correct"},
+    "optimum": {
+        "agree": "the fit is at the peak of the likelihood",
+        "disagree": "the fit is not at the peak of the likelihood",
+    },
+    "MAP": {
+        "agree": "PyMC finds the peak of the posterior",
+        "disagree": "PyMC and the formula put the posterior's peak in different places",
+        "inconclusive": "PyMC's optimiser stopped short of the peak",
+    },
+    "convergence": {"inconclusive": "the sampler's chains have not mixed well enough"},
+    "posterior": {
+        "agree": "the draws follow the exact posterior",
+        "disagree": "the draws do not follow the exact posterior",
+        "inconclusive": "the draws seem off, but may not be to blame",
+    },
+    "audit": {
+        "disagree": "the model that PyMC samples is not the one that the spec states",
+        "inconclusive": "the numbers need more digits than the computer keeps",
+    },
+}

@@ -51,7 +51,9 @@ def preview(design: Design) -> Preview:
         parts = design.rows.reduce(task, list.__add__)
     Phi, t, x, sd = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     if len(inputs) == 1:
-        grid = np.linspace(x.min(), x.max(), CURVE_POINTS)
+        low, high = x.min(), x.max()
+        room = 0.0 if high > low else (abs(low) or 1.0) / 2
+        grid = np.linspace(low - room, high + room, CURVE_POINTS)
         with suppress(WorkbenchError):  # the model is undefined between the rows
             return Preview(Phi, t, x, sd, grid, *along(encoder, grid))
     return Preview(Phi, t, x, sd, np.empty(0), Phi[:0], np.empty(0))

@@ -14,17 +14,21 @@ from workbench.plots.curves import (
     residual_bars,
 )
 from workbench.plots.densities import marginal, marginals, noise_posterior, prior_shift
+from workbench.plots.learning import equivalent_kernel, evidence, updates
 from workbench.plots.misses import funnel, shifts
 from workbench.plots.page import overview
 from workbench.plots.profiles import profile, shrinkage
-from workbench.plots.studies import estimates, intervals, sweep
+from workbench.plots.studies import bias_variance, estimates, intervals, repeated_fits, sweep
 from workbench.plots.surfaces import contours, error_surface, pair, pairs
 
 __all__ = [
     "basis_functions",
+    "bias_variance",
     "contours",
+    "equivalent_kernel",
     "error_surface",
     "estimates",
+    "evidence",
     "fit",
     "funnel",
     "gaussian_conditional",
@@ -40,10 +44,12 @@ __all__ = [
     "prior_shift",
     "profile",
     "rank",
+    "repeated_fits",
     "residual_bars",
     "residuals",
     "shifts",
     "shrinkage",
     "sweep",
     "trace",
+    "updates",
 ]

@@ -5,10 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import ScalarFormatter
 
+from workbench.arrays import Array
 from workbench.console import printable, shorten
 
 type Style = dict[str, Any]
@@ -18,6 +21,7 @@ MLE: Style = {"color": "#E69F00", "linewidth": 3.0, "linestyle": "-"}
 MAP: Style = {"color": "#0072B2", "linewidth": 1.5, "linestyle": "--"}
 EXACT: Style = {"color": "black", "linewidth": 1.3, "linestyle": "-"}
 PRIOR: Style = {"color": "#009E73", "linewidth": 1.8, "linestyle": ":"}
+TRUTH: Style = {"color": "#009E73", "linewidth": 1.8, "linestyle": (0, (5, 1.5))}
 YOURS: Style = {"color": "#CC79A7", "linewidth": 2.0, "linestyle": "-."}
 DRAWS: Style = {"color": "#9CCFEE"}
 DATA: Style = {"color": "#333333", "marker": "o", "markersize": 4, "linestyle": "none"}
@@ -62,6 +66,10 @@ def panels(
 def tidy(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize=9)
+    # Longer numbers would run into each other, so their power of ten goes to the corner.
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+            formatter.set_powerlimits((-3, 4))
     return ax
 
 
@@ -76,20 +84,34 @@ def literal(text: object, most: int = 34) -> str:
     return shorten(printable(str(text)), most).replace("$", r"\$")
 
 
+def padded(values: Array) -> tuple[float, float]:
+    """Limits of an axis that holds these values."""
+    low = np.nanmin(values)
+    high = np.nanmax(values)
+    return low - 0.04 * (high - low), high + 0.04 * (high - low)
+
+
 def once(k: int, label: str) -> str:
     """The label of the k-th of several like lines. A legend passes over one that starts with _."""
     return label if k == 0 else f"_{label}"
 
 
-def shared_legend(figure: Figure, axes: Sequence[Axes]) -> None:
+def shared_legend(figure: Figure, axes: Sequence[Axes], size: float = 10) -> None:
     """One legend under the figure, with each label once."""
     entries: dict[str, Any] = {}
     for ax in axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             entries.setdefault(label, handle)
-    columns = min(len(entries), max(2, int(figure.get_figwidth() / 2.2)))
+    # A character is about half as wide as the font is high, and a handle takes eight.
+    room = figure.get_figwidth() * 72 / (0.55 * size * (max(map(len, entries)) + 8))
+    columns = min(len(entries), max(1, int(room)))
     legend = figure.legend(
-        entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=size,
     )
     for line in legend.get_lines():
         line.set_linewidth(max(line.get_linewidth(), 1.3))
@@ -105,7 +127,7 @@ def legend_beside(ax: Axes, handles: Sequence[Any] | None = None) -> None:
 def finish(ax: Axes, x: str, y: str, title: str = "", legend: bool = True) -> Figure:
     """Label the axes. The labels are ours, or have been through `literal`."""
     ax.set(xlabel=x, ylabel=y)
-    ax.set_title(title, fontsize=10)
-    if legend:
+    ax.set_title(title, fontsize=10, wrap=True)
+    if legend and ax.get_legend_handles_labels()[0]:
         ax.legend(fontsize=8, framealpha=0.7)
     return figure_of(ax)

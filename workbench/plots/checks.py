@@ -7,29 +7,43 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
+from workbench.arrays import Array
 from workbench.plots import canvas
 from workbench.plots.canvas import DATA, DRAWS, GUIDE, finish, panel
-from workbench.plots.scene import Subject, scene_of
+from workbench.plots.scene import Scene, Subject, scene_of
 
 
 def residuals(subject: Subject, data: Any = None) -> Figure:
     """Residuals against the fit, which should show no pattern, and against normal quantiles."""
     scene = scene_of(subject, data)
+    _, (left, right) = canvas.panels(2, size=(4.8, 3.2))
+    against_the_fit(scene, left)
+    return against_the_normal(scene, right)
+
+
+def against_the_fit(scene: Scene, ax: Axes) -> Figure:
+    y, r, called = _residuals(scene)
+    ax.axhline(0, **GUIDE, label="zero")
+    ax.plot(y, r, **scene.data_style())
+    return finish(ax, f"predicted {scene.target}", called, "Look for a curve or a funnel")
+
+
+def against_the_normal(scene: Scene, ax: Axes) -> Figure:
+    _, r, called = _residuals(scene)
+    z = ndtri((np.arange(len(r)) + 0.5) / len(r))
+    ax.plot(z, r.mean() + r.std() * z, **GUIDE, label="Gaussian noise")
+    ax.plot(z, np.sort(r), **scene.data_style())
+    return finish(ax, "normal quantile", called, "Look for bent ends")
+
+
+def _residuals(scene: Scene) -> tuple[Array, Array, str]:
+    """The predictions, the residuals on one scale, and what to call those."""
     spec = scene.regression.spec
-    y = scene.rows.Phi @ (scene.exact.centre if spec.w_prior or spec.group else scene.mle.weights)
-    r = (scene.rows.t - y) / scene.rows.sd
+    y = scene.rows.Phi @ scene.weights
     called = "residual"
     if spec.row_column is not None:
         called += f" {'× √' if spec.errors is None else '/ '}{canvas.literal(spec.row_column, 16)}"
-    figure, (left, right) = canvas.panels(2, size=(4.8, 3.2))
-    left.axhline(0, **GUIDE, label="zero")
-    left.plot(y, r, **scene.data_style())
-    finish(left, f"predicted {scene.target}", called, "Look for a curve or a funnel")
-    z = ndtri((np.arange(len(r)) + 0.5) / len(r))
-    right.plot(z, r.mean() + r.std() * z, **GUIDE, label="Gaussian noise")
-    right.plot(z, np.sort(r), **scene.data_style())
-    finish(right, "normal quantile", called, "Look for bent ends")
-    return figure
+    return y, (scene.rows.t - y) / scene.rows.sd, called
 
 
 def predictive_check(

@@ -1,6 +1,8 @@
 """The one-page overview of a result."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
     from workbench.comparison.results import Comparison, Judged, ModelCheck
 
 
+# A panel, drawn on the axes that it is given.
+type Panel = Callable[..., object]
+
+
 def overview(result: "Judged") -> Figure:
     """The verdict, the fit or the funnel, the worst-mixing trace, and up to eight marginals."""
     names, caption = chosen(result, None, most=8)
@@ -25,12 +31,12 @@ def overview(result: "Judged") -> Figure:
     upper, lower = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     with progress.stage("Drawing the overview"):
         top = upper.subplot_mosaic([["main", "side"], ["main", "trace"]], width_ratios=[3, 2])
-        comparison = of_a_spec(result)
-        title = (
-            _of_model(cast("ModelCheck", result), top)
-            if comparison is None
-            else _of_spec(comparison, top)
-        )
+        main, *side = leading_panels(result)
+        main(ax=top["main"])
+        if side:
+            side[0](ax=top["side"])
+        else:
+            top["side"].remove()
         worst = result.table.index[int(np.argmax(result.table["r_hat"].fillna(0)))]
         chains.trace(result, [worst], ax=top["trace"])
         top["trace"].set_title(f"worst mixing, {top['trace'].get_title()}", fontsize=10)
@@ -42,43 +48,42 @@ def overview(result: "Judged") -> Figure:
     if caption:
         lower.suptitle(f"Marginal posteriors: {caption}", fontsize=10)
     canvas.shared_legend(figure, axes)
-    heading = f"{title}.  Verdict: {result.verdict.outcome}"
+    heading = f"{_title(result)}.  Verdict: {result.verdict.outcome}"
     figure.suptitle(heading, fontweight="bold", color="black" if result.verdict else canvas.ALERT)
     return figure
 
 
-def _of_model(result: "ModelCheck", top: dict[str, Axes]) -> str:
-    if misses.funnel_pair(result):
-        misses.funnel(result, ax=top["main"])
-        misses.shifts(result, most=6, ax=top["side"])
-    else:
-        misses.shifts(result, ax=top["main"])
-        top["side"].remove()
-    return "Your draws against the exact posterior"
-
-
-def _of_spec(result: "Comparison", top: dict[str, Axes]) -> str:
-    regression = result.exact.regression
-    has_no_inputs = regression.spec.group and not regression.encoder.common.inputs
-    (profiles.shrinkage if has_no_inputs else curves.fit)(result, ax=top["main"])
-    if result.exact.has_profile:
-        profiles.profile(result, ax=top["side"])
-        top["side"].set(title="", ylabel="relative height")
-    elif "prior_shift" in result.table:
-        densities.prior_shift(result, most=6, ax=top["side"])
-    elif len(regression.terms) > 1:
-        surfaces.pair(result, terms=_legible_pair(result), ax=top["side"], legend=False)
-        top["side"].set_title("exact 50%, 90% and 99% regions", fontsize=10)
-    else:
-        top["side"].remove()
+def _title(result: "Judged") -> str:
+    if (comparison := of_a_spec(result)) is None:
+        return "Your draws against the exact posterior"
+    regression = comparison.exact.regression
     dropped = f", {regression.dropped:,} dropped" if regression.dropped else ""
-    return f"{canvas.literal(notes.title(regression), 70)}  (N = {regression.fit.n:,}{dropped})"
+    return f"{canvas.literal(notes.title(regression), 60)}  (N = {regression.fit.n:,}{dropped})"
 
 
-def _legible_pair(result: "Comparison") -> list[str]:
+def leading_panels(result: "Judged") -> list[Panel]:
+    """The one or two that say most about a result."""
+    if (comparison := of_a_spec(result)) is None:
+        checked = cast("ModelCheck", result)
+        if misses.funnel_pair(checked):
+            return [partial(misses.funnel, checked), partial(misses.shifts, checked, most=6)]
+        return [partial(misses.shifts, checked)]
+    regression = comparison.exact.regression
+    has_no_inputs = regression.spec.group and not regression.encoder.common.inputs
+    main = partial(profiles.shrinkage if has_no_inputs else curves.fit, comparison)
+    if comparison.exact.has_profile:
+        return [main, partial(profiles.profile, comparison)]
+    if "prior_shift" in comparison.table:
+        return [main, partial(densities.prior_shift, comparison, most=6)]
+    return [main, partial(_pair, comparison)] if len(regression.terms) > 1 else [main]
+
+
+def _pair(result: "Comparison", ax: Axes) -> None:
     """Two of the first weights whose correlation shows, but does not flatten them to a line."""
     B = result.exact.given_beta.B[:6]
     unit = B / np.linalg.norm(B, axis=1, keepdims=True)
     i, j = np.triu_indices(len(B), 1)
     best = np.argmin(np.abs(np.abs(unit @ unit.T)[i, j] - 0.6))
-    return [result.exact.regression.terms[k] for k in (i[best], j[best])]
+    terms = [result.exact.regression.terms[k] for k in (i[best], j[best])]
+    surfaces.pair(result, terms=terms, ax=ax, legend=False)
+    ax.set_title("exact 50%, 90% and 99% regions", fontsize=10)

@@ -47,7 +47,7 @@ def profile(
     return finish(
         ax,
         symbol(name),
-        "height, as a share of the peak",
+        "relative height",
         f"Under the curves: {prob:.0%} intervals",
     )
 
@@ -59,7 +59,7 @@ def side_by_side(result: "Intervals") -> Figure:
     table = result.table
     _curves(upper, result.profile, result.marginal, table[["lower", "upper"]].to_numpy())
     upper.set_ylim(bottom=0)
-    finish(upper, "", "height, as a share of the peak")
+    finish(upper, "", "relative height")
     for k, (kind, estimate, *bounds, _) in enumerate(table.itertuples()):
         style: canvas.Style = {"likelihood_ratio": MLE, "credible": EXACT}.get(
             kind, GUIDE | {"linewidth": 2}
@@ -136,12 +136,12 @@ def shrinkage(subject: Subject, data: Any = None, *, ax: Axes | None = None) -> 
     is_long = sum(map(len, names)) > 50
     ax.set_xticks(x if is_few else [], names if is_few else [], rotation=90 if is_long else 0)
     canvas.legend_beside(ax)
-    groups = literal(regression.spec.group.rpartition("|")[2])
-    title = "The less a group's own rows say, the more it is pulled towards the others"
+    groups = literal(regression.spec.group.rpartition("|")[2], 20)
+    title = "Groups with less information are pulled in further"
     return finish(
         ax,
-        f"{groups}, from the least information to the most",
-        f"weight of {literal(regression.spec.group)}",
+        f"{groups}, by rising information",
+        f"weight of {literal(regression.spec.group, 20)}",
         title,
         legend=False,
     )

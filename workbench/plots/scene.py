@@ -50,6 +50,20 @@ class Scene:
     def has_mle(self) -> bool:
         return maximum(self.regression).is_unique
 
+    @property
+    def weights(self) -> Array:
+        """The posterior mean, which under a flat prior is w_ML and needs no posterior."""
+        spec = self.regression.spec
+        return self.exact.centre if spec.w_prior or spec.group else self.mle.weights
+
+    @property
+    def sigma(self) -> float:
+        """A typical σ, from the posterior if there is one."""
+        try:
+            return float(np.exp(-self.exact.given_beta.u0 / 2))
+        except WorkbenchError:
+            return self.mle.sigma if self.has_mle else 0.0
+
     def without_groups(self) -> "Scene":
         """Itself, for a plot of the plain likelihood."""
         if group := self.regression.spec.group:
@@ -61,7 +75,7 @@ class Scene:
 
     @property
     def target(self) -> str:
-        return literal(self.regression.encoder.target)
+        return literal(self.regression.encoder.target or self.regression.spec.target)
 
     def input(self) -> str:
         """The label of the one input, for plots that need a curve."""
@@ -140,4 +154,4 @@ def chosen(result: "Judged", names: Sequence[str] | None, most: int) -> tuple[li
 
 def symbol(name: str) -> str:
     """A parameter's label."""
-    return {"beta": "β", "sigma": "σ", "tau": "τ", "mu": "μ"}.get(name) or literal(name)
+    return {"beta": "β", "sigma": "σ", "tau": "τ", "mu": "μ"}.get(name) or literal(name, 26)

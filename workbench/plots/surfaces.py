@@ -12,7 +12,7 @@ from workbench.analytic.contours import pair_density
 from workbench.arrays import Array
 from workbench.errors import WorkbenchError
 from workbench.plots import canvas
-from workbench.plots.canvas import DRAWS, EXACT, GUIDE, MLE, PRIOR, finish, literal, panel
+from workbench.plots.canvas import DRAWS, EXACT, GUIDE, MLE, PRIOR, finish, literal, padded, panel
 from workbench.plots.densities import POINTS
 from workbench.plots.scene import Scene, Subject, positions, scene_of
 
@@ -49,7 +49,7 @@ def pair(
     for key, label, style in POINTS:
         if (point := marks.get(key)) is not None and np.isfinite(point[[i, j]]).all():
             _mark(ax, point[[i, j]], key, style["color"], label)
-    ax.set(xlim=_padded(shown[0]), ylim=_padded(shown[1]))
+    ax.set(xlim=padded(shown[0]), ylim=padded(shown[1]))
     return _finish(ax, scene, i, j, "exact 50%, 90% and 99% regions" if legend else "", legend)
 
 
@@ -135,7 +135,7 @@ def contours(subject: Subject, data: Any = None, *, terms: Sequence[str] | None 
         mark.set_markersize(mark.get_markersize() * 0.4)
     near = right.get_xlim(), right.get_ylim()
     wide = [
-        _padded(np.array([*shown, m - 3 * s, m + 3 * s])) if np.isfinite(s) else shown
+        padded(np.array([*shown, m - 3 * s, m + 3 * s])) if np.isfinite(s) else shown
         for shown, m, s in zip(near, mean, sd, strict=True)
     ]
     # The panels share their axes, unless the prior's would shrink the other two to a dot.
@@ -192,12 +192,6 @@ def _grid(
     return a, b, np.stack([a, b], axis=-1) - centre
 
 
-def _padded(values: Array) -> tuple[float, float]:
-    low = np.nanmin(values)
-    high = np.nanmax(values)
-    return low - 0.05 * (high - low), high + 0.05 * (high - low)
-
-
 def _mark(ax: Axes, point: Array, key: str, colour: str, label: str) -> None:
     marker, size = _MARKERS[key]
     ax.plot(*point, marker, color=colour, markersize=size, markeredgewidth=2, zorder=4, label=label)
@@ -205,5 +199,5 @@ def _mark(ax: Axes, point: Array, key: str, colour: str, label: str) -> None:
 
 def _finish(ax: Axes, scene: Scene, i: int, j: int, title: str, legend: bool) -> Figure:
     ax.locator_params(nbins=4)
-    x, y = (f"w: {literal(scene.regression.terms[k], 24)}" for k in (i, j))
+    x, y = (f"w: {literal(scene.regression.terms[k], 20)}" for k in (i, j))
     return finish(ax, x, y, title, legend)

@@ -54,9 +54,12 @@ class Layout:
             return textwrap.fill(legible(printable(text)), width, break_on_hyphens=False)
 
         blocks = [
+            [] if self.verdict is None else [self.verdict.lead(width)],
             map(wrap, (self.title, *self.facts)),
             *(block for table in self.tables for block in table.blocks(screen)),
-            [] if self.verdict is None else map(printable, self.verdict.text(width).splitlines()),
+            []
+            if self.verdict is None
+            else map(printable, self.verdict.reasons(width).splitlines()),
             *([wrap(note)] for note in self.notes),
         ]
         return "\n\n".join(filter(None, ("\n".join(lines) for lines in blocks)))

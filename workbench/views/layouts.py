@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from workbench.analytic.posterior import ExactPosterior
     from workbench.comparison.results import Comparison, Intervals, Judged, ModelCheck, Sweep
 
-_SAMPLERS = {"fast": "NUTS, fast engine", "textbook": "NUTS, textbook engine"}
 # Of a group term with more levels than this, half as many are shown.
 _FEW_LEVELS = 10
 INTERVALS = {
@@ -117,7 +116,9 @@ def _of_spec(exact: "ExactPosterior", layout: Layout) -> Layout:
 def of_comparison(result: "Comparison") -> Layout:
     exact = result.exact
     is_ours = result.sampler != "yours"
-    source = f"{_SAMPLERS[result.sampler]}, seed {result.seed}" if is_ours else "yours"
+    source = (
+        f"No-U-Turn Sampler, {result.sampler} engine, seed {result.seed}" if is_ours else "yours"
+    )
     facts = [*say.size(exact.regression), say.priors(exact.regression), _draws(result, source)]
     hidden = ("shift", "sd_ratio") if is_ours else ()
     return _of_spec(
@@ -158,6 +159,7 @@ def _judged(
     ]
     if result.verdict:
         notes.append("Agreement validates the computation. It does not say that the model fits.")
+    notes.append(say.glossary(has_points="mle" in result.table))
     table = Table([_COMPARISON[key].heading for key in shown], rows)
     return Layout(title, facts, [table], notes, result.verdict)
 

@@ -55,6 +55,18 @@ def priors(regression: Regression) -> str:
     return " ".join(f"P{name[1:]}: {text}." for name, text in stated if name.startswith("prior"))
 
 
+def glossary(has_points: bool) -> str:
+    points = (
+        "MLE: the maximum-likelihood estimate. MAP: the maximum a posteriori, or the peak of the "
+        "posterior. "
+    )
+    return (points if has_points else "") + (
+        "MCSE: the Monte Carlo standard error of the sampled mean. R-hat compares the chains, and "
+        "is 1 when they agree. ESS: the effective sample size, or how many independent draws "
+        "these are worth."
+    )
+
+
 def on_mle(mle: "MLE") -> list[str]:
     scores = f"E_D = {number(mle.error, 6)}, log-likelihood = {number(mle.log_likelihood, 6)}."
     if not mle.estimates_noise:

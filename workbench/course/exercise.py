@@ -1,0 +1,74 @@
+"""An exercise, and the usual ways to judge an answer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench import labels
+from workbench.arrays import Array
+from workbench.checks.rounding import rounds_to
+from workbench.errors import WorkbenchError, counted
+
+# What an optimiser or a grid, in place of a formula, may cost an answer that is not rounded.
+_NUMERICAL = 1e-4
+
+type Judge = Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """`is_right` may refuse an answer of the wrong form with a `WorkbenchError`."""
+
+    is_right: Judge
+    hint: str
+
+    def feedback(self, answer: Any) -> str:
+        if answer is None:
+            return "No answer yet: put yours in place of None."
+        try:
+            return "Right." if self.is_right(answer) else f"Not yet. {self.hint}"
+        except WorkbenchError as refusal:
+            return f"Not yet. {refusal} {self.hint}"
+
+
+def equals(solve: Callable[[], Any], digits: int = 2, within: float = _NUMERICAL) -> Judge:
+    """Accept what `solve` returns, rounded to `digits` or more, or off by the share `within`."""
+
+    def is_right(answer: Any) -> bool:
+        right = solve()
+        exact = np.ravel(np.asarray(right, dtype=float))
+        given = _numbers(_in_order(answer, right))
+        if len(given) != len(exact):
+            raise WorkbenchError(f"Give {counted(len(exact), 'number')}, not {len(given)}.")
+        if not np.isfinite(given).all():
+            return False
+        is_close = np.isclose(given, exact, rtol=within, atol=0)
+        return bool((is_close | rounds_to(exact, given, digits)).all())
+
+    return is_right
+
+
+def says(solve: Callable[[], Any]) -> Judge:
+    """Accept the word or the whole number that `solve` returns, in any letter case."""
+
+    def spelt(value: Any) -> str:
+        return str(value).strip().casefold().removesuffix(".0")
+
+    return lambda answer: spelt(answer) == spelt(solve())
+
+
+def _in_order(answer: Any, right: Any) -> Any:
+    if not isinstance(answer, Mapping | pd.Series) or not isinstance(right, pd.Series):
+        return answer
+    labelled = pd.Series(answer)
+    return labelled.iloc[labels.match(list(labelled.index), list(right.index), "The answer")]
+
+
+def _numbers(answer: Any) -> Array:
+    try:
+        return np.ravel(np.asarray(answer, dtype=float))
+    except (TypeError, ValueError):
+        raise WorkbenchError(f"Give numbers, not a {type(answer).__name__}.") from None
