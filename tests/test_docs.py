@@ -19,7 +19,10 @@ MARKING = re.compile(r"^wb\.mark\(.*\)$", re.MULTILINE)
 
 def run(notebook, folder):
     NotebookClient(
-        notebook, kernel_name="python3", resources={"metadata": {"path": folder}}
+        notebook,
+        kernel_name="python3",
+        resources={"metadata": {"path": folder}},
+        coalesce_streams=True,
     ).execute()
     return [output for cell in notebook.cells for output in cell.get("outputs", [])]
 

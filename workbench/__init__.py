@@ -10,7 +10,7 @@ import lazy_loader
 
 from workbench import runtime
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names in `__init__.pyi` load on first use, so that no call pays for more than it needs.
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

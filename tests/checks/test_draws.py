@@ -270,7 +270,9 @@ def test_the_worst_is_named_first_and_under_the_users_names():
     reason = verdict({"w": list("abcd"), "sigma": "s"}, s=1.1 * BETA**-0.5, **scalars)[
         "posterior"
     ].reason
-    assert reason.startswith("The draws of `b` (our `x`) lie about 2.6 sd too high. Those of `s`")
+    assert reason.startswith(
+        "The draws of `b` (our `x`) lie about 2.6 sd too high. The draws of `s`"
+    )
     assert "beta" not in reason
 
 
@@ -294,3 +296,9 @@ def test_with_a_divergence_agreement_needs_an_effective_sample_of_four_hundred()
         stats = {"diverging": np.arange(4020).reshape(4, -1) < count}
         idata = az.from_dict({"posterior": posterior, "sample_stats": stats})
         assert wb.compare(CUBIC, DATA, idata=idata).verdict.outcome == outcome
+
+
+def test_a_long_run_states_its_fine_resolution_in_digits():
+    draws = wb.exact_posterior(CUBIC, DATA).draw(500_000, seed=0)
+    reason = wb.compare(CUBIC, DATA, idata=draws).verdict["posterior"].reason
+    assert re.search(r"a shift of 0\.00[1-9]\d? sd, a spread off by (0\.[1-9]|1)", reason)

@@ -68,6 +68,8 @@ def test_every_plot_draws_or_says_why_not(result):
         "rank",
         "trace",
         "marginals",
+        "repeated_fits",
+        "bias_variance",
     }:
         try:
             drawn(getattr(wb.plots, name)(result))

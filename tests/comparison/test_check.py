@@ -115,7 +115,9 @@ def test_the_worst_is_named_first_with_its_size(right):
     sd = wb.exact_posterior(CENTRED).summary()["sd"].to_numpy()[2:]
     wrong = right | {"theta": right["theta"] + sd * [0, 0.5, 0, 0, -2.6, 0, 0, 0]}
     result = wb.check(CENTRED, wrong)
-    expected = "The draws of `theta[E]` lie about 2.6 sd too low. Those of `theta[B]` are off too."
+    expected = (
+        "The draws of `theta[E]` lie about 2.6 sd too low. The draws of `theta[B]` are off too."
+    )
     assert result.verdict["posterior"].reason == expected
     assert result.table.loc["theta[E]", "shift"] == pytest.approx(-2.6, abs=0.15)
     assert result.table.loc["theta[E]", "sd_ratio"] == pytest.approx(1, abs=0.06)
@@ -255,6 +257,14 @@ def test_the_funnel_plot_shades_what_was_missed(funnel):
     assert shade.get_label() == f"missed: {funnel.exact.marginal('tau').cdf(lowest):.1%}"
 
 
+def test_the_funnel_plot_shades_a_missed_top_too(right):
+    cap = np.quantile(right["tau"], 0.8)
+    capped = wb.check(CENTRED, right | {"tau": np.minimum(right["tau"], cap)})
+    (shade,) = wb.plots.funnel(capped).axes[0].patches
+    assert shade.get_y() == pytest.approx(cap)
+    assert float(shade.get_label()[8:-1]) == pytest.approx(20, abs=2)
+
+
 def test_a_check_is_saved_and_opens_whole(funnel, tmp_path):
     funnel.save(tmp_path / "check.nc")
     loaded = wb.load(tmp_path / "check.nc")
@@ -278,4 +288,4 @@ def test_odd_names_stay_text_in_the_report_and_the_file(tmp_path):
     wb.load(tmp_path / "check.nc").to_html(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;$a_{$|g[&lt;i&gt;]" in page
-    assert page.count("<img") == 3
+    assert "<b>" not in page

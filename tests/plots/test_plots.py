@@ -14,6 +14,7 @@ import workbench as wb
 from benchmarks.peers import problem
 
 OTHERS = {"marginal", "sweep", "estimates", "intervals", "funnel", "profile", "shrinkage"}
+OTHERS |= {"updates", "evidence", "repeated_fits", "bias_variance"}
 OF_A_RESULT = sorted(set(wb.plots.__all__) - OTHERS)
 AWKWARD = r"$\alpha_{$ <b> $x$ \n"
 

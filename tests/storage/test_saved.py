@@ -116,6 +116,18 @@ def test_format_1_opens_whole(kind):
     assert {"lp", "tree_depth", "diverging"} <= set(loaded.idata.sample_stats.data_vars)
 
 
+def test_format_2_opens_whole():
+    """It fits t = 1, 3, 2, 5, 4, 7 with errors of 1, in the groups a, a, b, b, c, c."""
+    loaded = wb.load(Path(__file__).with_name("format_2_groups.nc"))
+    # A group's mean has the variance τ² + ½.
+    assert loaded.mle.tau**2 == pytest.approx(np.var([2, 3.5, 5.5]) - 0.5)
+    assert loaded.exact.predict({"g": "new", "s": 1})["mean"].item() == pytest.approx(22 / 6)
+    assert loaded.spec == wb.Spec("t ~ (1 | g)", errors="s", tau_prior=priors.HalfNormal(2))
+    assert_allclose(loaded.exact.summary()["mean"], loaded.table["exact_mean"])
+    assert loaded.verdict.outcome == "agree"
+    assert loaded.plot().axes
+
+
 def test_a_file_that_is_open_elsewhere_is_not_blamed_on_its_folder(path, result, monkeypatch):
     def as_on_windows(*_):
         raise PermissionError(13, "Access is denied")

@@ -5,12 +5,23 @@ import secrets
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 import workbench as wb
+
+# What the panel shows in a browser: any message, and a digest of any picture.
+SHOWN = """(() => {
+    const picture = document.querySelector("img.widget-image");
+    const message = document.querySelector(".widget-html [role=alert]");
+    const canvas = new OffscreenCanvas(200, 90).getContext("2d");
+    if (picture.offsetWidth) canvas.drawImage(picture, 0, 0, 200, 90);
+    const pixels = canvas.getImageData(0, 0, 200, 90).data;
+    return `${message?.innerText} ${pixels.reduce((sum, value) => (31 * sum + value) % 1e9)}`;
+})()"""
 
 
 def test_every_basis_and_prior_draws_a_new_picture():
@@ -25,13 +36,47 @@ def test_every_basis_and_prior_draws_a_new_picture():
 
 @pytest.mark.parametrize(
     ("control", "value", "words"),
-    [("n", 3, "N=3 rows cannot fix M=4"), ("n", 4, "N=M=4"), ("basis", "Fourier", "Make M odd")],
+    [
+        ("n", 3, "3 points cannot fix 4"),
+        ("n", 4, "every point"),
+        ("basis", "Fourier", "Make M odd"),
+    ],
 )
 def test_a_refused_setting_shows_its_message(control, value, words):
     panel = wb.explore()
     panel.controls[control].value = value
     assert words in panel.message.value
+    assert "`" not in panel.message.value
     assert panel.button.disabled
+
+
+def test_a_verdict_names_all_its_settings():
+    panel = wb.explore(seed=3)
+    panel.controls["w_prior"].index = 2
+    panel.button.click()
+    for words in (
+        "N = 25",
+        "σ = 0.3",
+        "Polynomial",
+        "M = 4",
+        "Normal(0, 10)",
+        "flat in β",
+        "seed 3",
+    ):
+        assert words in panel.report.value
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, MemoryError])
+def test_a_run_that_stops_does_not_seem_to_go_on(stop, monkeypatch):
+    def stopped(*_, **__):
+        raise stop
+
+    monkeypatch.setattr("workbench.views.explore.compare", stopped)
+    panel = wb.explore()
+    with suppress(stop):
+        panel.button.click()
+    assert "The run stopped" in panel.report.value
+    assert not panel.button.disabled
 
 
 @pytest.fixture
@@ -75,15 +120,38 @@ def test_the_panel_works_in_jupyterlab(page, lab, tmp_path):
     picture = page.locator("img.widget-image")
     expect(picture).to_be_visible()
 
-    before = picture.get_attribute("src")
-    page.get_by_label("basis").select_option("Gaussian")
-    expect(picture).not_to_have_attribute("src", before)
+    def shown():
+        return page.evaluate(SHOWN)
+
+    def changed(act, *values):
+        before = shown()
+        act(*values)
+        page.wait_for_function(f"before => ({SHOWN}) != before", arg=before)
+        page.get_by_text("| Idle").wait_for()
+
+    def enter(readout, value):
+        readout.fill(value)
+        page.keyboard.press("Enter")
+
+    start = shown()
+    sliders = {0: ("1", "200", "25"), 1: ("0", "1", "0.3"), 2: ("1", "15", "4")}
+    for k, values in sliders.items():
+        for value in values:
+            changed(enter, page.locator(".widget-readout").nth(k), value)
+        page.wait_for_function(f"start => ({SHOWN}) == start", arg=start)
+    for label in ("basis", "prior on w", "noise prior"):
+        dropdown = page.get_by_label(label, exact=True)
+        options = dropdown.locator("option").all_inner_texts()
+        for option in (options[-1], options[0]):
+            changed(dropdown.select_option, option)
+        page.wait_for_function(f"start => ({SHOWN}) == start", arg=start)
+        expect(dropdown.locator("option:checked")).to_have_text(options[0])
+
     page.get_by_role("button", name="Compare with PyMC").click()
     expect(page.locator(".verdict")).to_have_text("Verdict: agree")
     page.screenshot(path=tmp_path / "agree.png")
 
-    page.locator(".widget-readout").first.fill("3")
-    page.keyboard.press("Enter")
-    expect(page.locator(".widget-html [role=alert]")).to_contain_text("N=3 rows cannot fix M=4")
-    expect(picture).to_be_hidden()
+    enter(page.locator(".widget-readout").first, "3")
+    expect(page.locator(".widget-html [role=alert]")).to_contain_text("3 points cannot fix 4")
+    expect(page.locator(".verdict")).to_have_count(0)
     page.screenshot(path=tmp_path / "refused.png")

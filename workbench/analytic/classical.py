@@ -98,7 +98,7 @@ class Fit(Shown):
     def _tested(self, w: Array, se: Array, value: float, prob: float, index: Any) -> pd.DataFrame:
         half = self._reach(limits.probability(prob)) * se
         with np.errstate(all="ignore"):
-            t = (w - value) / se
+            t = np.where(se > 0, (w - value) / se, np.nan)  # an exact fit tests nothing
         p = 2 * stdtr(self.freedom, -np.abs(t))
         columns = {"w": w, "se": se, "lower": w - half, "upper": w + half, "t": t, "p": p}
         return pd.DataFrame(columns, index)

@@ -22,6 +22,7 @@ from workbench.errors import WorkbenchError
 
 # A row with a leverage this near 1 fixes a weight alone, so the others cannot predict it.
 _FULL_LEVERAGE = 1e-12
+_MOST_LOST = 1e-3
 _HELD_VALUES = 1 << 19
 # A Gauss rule of these nodes, over no more than this range of ln β, has twelve digits for a row
 # whose log density varies by under 1 along it.
@@ -121,12 +122,15 @@ def _given_scales(Phi: Matrix, t: Array, given: Conditional, rule: Rule) -> _Lef
 def _by_whole_rule(Phi: Matrix, t: Array, exact: ExactPosterior) -> Array:
     rule = exact.rule
     each = _given_scales(Phi, t, exact.given_beta, rule)
-    # Far out, where a row may fix a weight alone to rounding, no mass is left.
-    unknown = np.isnan(each.errors) & (rule.weights < 1e-9)[:, None]
+    # Near σ = 0 a row may fix a weight alone, to rounding. The other nodes stand in for those.
+    unknown = np.isnan(each.errors)
+    lost = rule.weights @ unknown
+    unknown &= lost < _MOST_LOST
     each = _LeftOut(
         np.where(unknown, 0.0, each.errors), np.where(unknown, np.inf, each.log_density)
     )
     found = np.array(each.averaged(rule))
+    found[1] += np.log1p(-np.minimum(lost, _MOST_LOST))
     # Without a gross outlier the scales move beyond the nodes, and need a quadrature of their own.
     light, most = (1e-9, 1e-4) if isinstance(exact, LearntPosterior) else (1e-15, 1e-8)
     for i in np.flatnonzero(each.shares(rule)[0][rule.weights < light].sum(axis=0) > most):

@@ -43,7 +43,9 @@ type Fits = Callable[[Draws, ExactPosterior], bool]
 
 def in_draws(draws: Draws, exact: ExactPosterior, fits: Fits) -> str:
     """What explains wrong draws, or nothing. `fits` tests a mended version."""
-    w, beta, tau = draws["w"], draws["beta"], draws.get("tau")
+    w = draws["w"]
+    beta = draws["beta"]
+    tau = draws.get("tau")
     for text, (other_w, other_tau) in _other_weights(w, tau, exact):
         if fits(regression_draws(draws.parameters, other_w, beta, other_tau, {}), exact):
             return text

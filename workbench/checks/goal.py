@@ -48,11 +48,13 @@ def goal_of(exact: ExactPosterior, against: Against) -> Goal:
     k = len(mle.w)
     m = len(mle.weights)
     R = mle.fit.R / mle.sigma if isinstance(mle, MLE) else np.linalg.inv(mle.root)
-    w_sd, beta_sd = exact.scale[:k], exact.scale[m]
+    w_sd = exact.scale[:k]
+    beta_sd = exact.scale[m]
     # A proper prior may narrow the posterior at will, which has no bearing on an MLE.
     if spec.w_prior or not all(isinstance(scale, Flat) for scale in spec.scales):
         root = mle.fit.B * mle.sigma if isinstance(mle, MLE) else mle.root
-        w_sd, beta_sd = np.linalg.norm(root, axis=1), mle.beta * math.sqrt(2 / mle.n)
+        w_sd = np.linalg.norm(root, axis=1)
+        beta_sd = mle.beta * math.sqrt(2 / mle.n)
     tau, tau_sd = math.nan, math.nan
     if not isinstance(mle, MLE):
         tau, tau_sd = mle.tau, mle.given.tau_sd

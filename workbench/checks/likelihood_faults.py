@@ -51,7 +51,9 @@ def in_likelihood(
     if _is_reordered(their_t, t) and not _same(their_Phi, Phi):
         # The rows as a whole may be in another order, which does no harm.
         order = _row_order(their_t, their_Phi)[np.argsort(_row_order(t, Phi))]
-        their_t, their_Phi, their_sd = their_t[order], their_Phi[order], their_sd[:, order]
+        their_t = their_t[order]
+        their_Phi = their_Phi[order]
+        their_sd = their_sd[:, order]
 
     faults = [] if _same(their_t, t) else [f"Your targets are {_relation(their_t, t)}."]
     if not is_linear:

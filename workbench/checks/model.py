@@ -41,7 +41,8 @@ def check_model(
             if point.missed.any():
                 return Check("model", "disagree", out_of_reach(point, theirs, exact))
 
-        parts, ours = theirs.parts(np.array([point.x for point in points])), density(across)
+        parts = theirs.parts(np.array([point.x for point in points]))
+        ours = density(across)
         their_prior = parts.prior - [point.log_det for point in points]
         likelihood_gaps = parts.likelihood - ours.likelihood.value
         gap = _range(likelihood_gaps + their_prior - ours.prior.value - ours.log_jacobian)

@@ -99,4 +99,4 @@ def _gap_with_groups(mle: GroupMLE, joint: Heights) -> float:
         given.rho > mle.given.rho + 1e-9 and in_tau > 0
     ):
         in_tau = 0.0
-    return math.hypot(*by_w[:k] @ given.flat_root, *by_w[k:] * given.sds, *in_sds, in_beta, in_tau)
+    return math.hypot(*by_w @ given.root, *in_sds, in_beta, in_tau)

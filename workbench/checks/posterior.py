@@ -177,7 +177,8 @@ def _test(scores: Scores, tail_ess: float) -> _Tests:
         return (errors_for(alarms, ess.min()) + _NINE_IN_TEN) / math.sqrt(ess.min())
 
     shift = reach(alarms["centre"], ess[0, :singles]) / _PER_SHIFT
-    wider = math.expm1(reach(alarms["spread"], ess[1, :singles]) / _PER_SPREAD)
+    with np.errstate(over="ignore"):  # draws that are far off have next to no effective size
+        wider = np.expm1(reach(alarms["spread"], ess[1, :singles]) / _PER_SPREAD)
     caught = [f"a shift of {shift:.2g} sd", f"a spread off by {_percent(wider)}"]
     pair = None
     if pairs := math.comb(len(scores.rho), 2):

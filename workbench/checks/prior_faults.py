@@ -76,10 +76,14 @@ def in_weight_prior(theirs: StatedModel, point: Located, exact: ExactPosterior) 
         stated = "not normal" if is_free[j] else "bounded"
         if is_normal[j]:
             stated = _normal(their_mean[j], their_sd[j])
-        name, ours = exact.parameters.names[j], _normal(mean[j], sd[j])
+        name = exact.parameters.names[j]
+        ours = _normal(mean[j], sd[j])
         faults.append(f"Your prior on `{name}` is {stated}, and the spec's is {ours}.")
     if len(wrong) > SHOWN:
         faults.append(f"In all, the priors on {len(wrong)} weights differ.")
+    if faults and exact.regression.spec.has_tau:
+        tau = math.exp(-point.a / 2)
+        faults.append(f"That is at τ = {tau:.5g}, and with the other weights held fixed.")
     return " ".join(faults)
 
 

@@ -41,7 +41,7 @@ def rounds_to(exact: Array, given: Array, least_digits: int = LEAST_DIGITS) -> A
         lower = np.floor(np.log10(np.abs(exact))) < np.floor(np.log10(np.abs(given)))
     allowed = np.where(lower, places / 10, places) / 2
     slack = _precision(given[None]) * np.abs(given)
-    return np.asarray(np.abs(given - exact) <= allowed + slack)
+    return np.asarray(np.isfinite(given) & (np.abs(given - exact) <= allowed + slack))
 
 
 def steps(draws: Array) -> Array:

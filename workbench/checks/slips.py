@@ -31,6 +31,7 @@ from workbench.spelling import INTERCEPT
 NO_INTERCEPT = "The intercept is missing: these are the weights of a fit without one."
 LEFT_OUT = "The intercept is missing: the other weights are right, so put it first."
 _FEW_DIGITS = f"rounded to under {LEAST_DIGITS} significant digits"
+_CLOSE_SHARE = 0.01
 # Other powers of the right weighting, with errors and with weights.
 _WEIGHTINGS = {
     0.0: ("leaves the errors out", "leaves the weights out"),
@@ -83,8 +84,9 @@ class Slips:
             if isinstance(fit, ScaleFit):
                 alphas[f"It is that of {text}."] = fit.alpha
         alphas["It is the posterior mean, not the maximum."] = self.exact.moments.mean[-1] ** -2
-        in_given = allowed if given.power != 1 else 2 * allowed * given.value / given.sd
-        return _in_scale(given, alphas, alpha, in_given)
+        in_given = allowed if given.power != 1 else 2 * allowed * np.abs(given.value) ** 1.5
+        # Every number near zero is within what is allowed of every other.
+        return _in_scale(given, alphas, alpha, min(in_given, _CLOSE_SHARE * abs(given.value)))
 
     def in_errors(self, se: Array, allowed: Array) -> str:
         right = self.goal.se
@@ -143,6 +145,7 @@ class Slips:
             yield "These weights are the MAP under the prior, not the MLE.", exact.mode.w.to_numpy()
         if self.estimate.against == "map":
             yield "These weights are the posterior mean, not the mode.", exact.centre
+            yield "These weights are the prior's mean.", regression.prior.mean
             yield from self._other_ridges()
 
     def _other_ridges(self) -> Iterator[tuple[str, Array]]:
@@ -178,7 +181,8 @@ class Slips:
 
 
 def _gives(made: Array, given: Array, allowed: Array) -> bool:
-    return bool(np.all((np.abs(given - made) <= allowed) | rounds_to(made, given)))
+    is_near = np.isfinite(given) & (np.abs(given - made) <= allowed)
+    return bool(np.all(is_near | rounds_to(made, given)))
 
 
 def _in_scale(given: GivenScale, others: dict[str, float], right: float, allowed: float) -> str:

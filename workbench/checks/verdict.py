@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from workbench.console import legible
-from workbench.errors import listing
 
 type Outcome = Literal["agree", "disagree", "inconclusive"]
 
@@ -73,7 +72,8 @@ class Verdict:
             if check.outcome == outcome
             if (clause := _CLAUSES["estimate" if check.parts else check.name].get(outcome))
         ]
-        return f"{_OPENINGS[outcome]}: {listing(said or ['no check could be made'])}."
+        *first, last = said or ["no check could be made"]
+        return f"{_OPENINGS[outcome]}: {', '.join([*first, f'and {last}']) if first else last}."
 
     @property
     def in_reading_order(self) -> list[Check]:

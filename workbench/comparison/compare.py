@@ -68,8 +68,9 @@ def compare(
             theirs = read_estimate(estimate, exact.regression, against, tolerance)
             marked = theirs, goal_of(exact, against)
         startup.load(len(spec.scales))  # only now that the input is known to be sound
-        from workbench.comparison.draws import checked_names, read_draws
+        from workbench.comparison.draws import read_draws
         from workbench.comparison.judge import Theirs, judge
+        from workbench.comparison.locating import checked_names
         from workbench.comparison.stated import read_stated
 
         names = checked_names(names, spec)

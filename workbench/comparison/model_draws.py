@@ -32,7 +32,9 @@ def read_model_draws(given: Any, names: Any, joint: Joint) -> tuple[Draws, Mappi
     # A variable that `names` has taken does not stand for its namesake too.
     sources = names | {name: name for name in held if name not in {*names, *names.values()}}
 
-    values, steps, called = {}, [], {}
+    values = {}
+    steps = []
+    called = {}
     for variable in parameters.variables:
         keys = [key for key in forms[variable.name] if key in sources]
         if not keys:

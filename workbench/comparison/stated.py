@@ -12,7 +12,7 @@ from workbench.bayes import user_parts
 from workbench.bayes.idata import to_arviz
 from workbench.bayes.user_joint import joint_of
 from workbench.bayes.user_model import read_model
-from workbench.comparison.draws import FORMS, locate, no_scale
+from workbench.comparison.locating import FORMS, locate, no_scale
 from workbench.errors import quoted
 from workbench.model.parameters import Draws, Parameters
 from workbench.model.stated import StatedModel

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import quad
+from scipy.special import chdtr
 
 from workbench import datasets
 from workbench.analytic.likelihood import design_matrix, simulate
@@ -49,8 +51,6 @@ def _unbiased_variances() -> Array:
 
 def _coverage_of_sigma() -> float:
     """Under a prior flat in β, the posterior of β·RSS is χ² with N − M + 2 degrees of freedom."""
-    from scipy.special import chdtr  # slow to import
-
     below_the_truth = chdtr(_ROWS - len(_CUBIC) + 2, _repeated_rss() / _SIGMA**2)
     return float(np.mean((below_the_truth >= 0.025) & (below_the_truth <= 0.975)))
 
@@ -96,8 +96,6 @@ def _density_of_tau(tau: float, y: Array, se: Array) -> float:
 
 
 def _chance_that_tau_exceeds_10() -> float:
-    from scipy.integrate import quad  # slow to import
-
     schools = datasets.eight_schools()
     y_and_se = (schools["y"].to_numpy(float), schools["se"].to_numpy(float))
     above, _ = quad(_density_of_tau, 10, math.inf, args=y_and_se, epsabs=0)

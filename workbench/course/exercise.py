@@ -1,4 +1,4 @@
-"""An exercise, and the usual ways to judge an answer."""
+"""An exercise, and the usual way to judge an answer."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -43,21 +43,10 @@ def equals(solve: Callable[[], Any], digits: int = 2, within: float = _NUMERICAL
         given = _numbers(_in_order(answer, right))
         if len(given) != len(exact):
             raise WorkbenchError(f"Give {counted(len(exact), 'number')}, not {len(given)}.")
-        if not np.isfinite(given).all():
-            return False
         is_close = np.isclose(given, exact, rtol=within, atol=0)
         return bool((is_close | rounds_to(exact, given, digits)).all())
 
     return is_right
-
-
-def says(solve: Callable[[], Any]) -> Judge:
-    """Accept the word or the whole number that `solve` returns, in any letter case."""
-
-    def spelt(value: Any) -> str:
-        return str(value).strip().casefold().removesuffix(".0")
-
-    return lambda answer: spelt(answer) == spelt(solve())
 
 
 def _in_order(answer: Any, right: Any) -> Any:

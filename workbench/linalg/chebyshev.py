@@ -105,7 +105,8 @@ class Chebyshev(Encoder):
     @cached_property
     def _T(self) -> Array:
         """Column k holds the coefficients of Tₖ in powers of x, as fractions."""
-        centre, radius = Fraction(self.centre), Fraction(self.radius)
+        centre = Fraction(self.centre)
+        radius = Fraction(self.radius)
         T = np.full((len(self._at),) * 2, Fraction(0))
         T[0, 0] = Fraction(1)
         for k in range(1, len(T)):

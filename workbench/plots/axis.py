@@ -53,7 +53,9 @@ def _without_rows(spec: Spec, grid: Array) -> Scene:
     """Its posterior is the prior."""
     design = bind_inputs(spec, grid)
     m = len(design.terms)
-    zeros, square, none = np.zeros(m), np.zeros((m, m)), np.empty(0)
+    zeros = np.zeros(m)
+    square = np.zeros((m, m))
+    none = np.empty(0)
     fit = LeastSquares(zeros, 0.0, square, zeros, np.nan * square, n=0, rank=0, t_norm=0.0)
     regression = Regression(
         spec, design.encoder, fit, 0, Reading(), 0.0, zeros, design.weights.means

@@ -65,6 +65,7 @@ def _by_arviz(kind: str, result: "Judged", names: Sequence[str] | None, ax: Axes
     for name, each in zip(shown, axes, strict=True):
         for c, line in enumerate(each.lines[:chains]):
             line.set_label(f"chain {c}" if c < _CHAINS_IN_LEGEND else "_chain")
+        _restyle_test(each)
         x, y = ("draw", "value") if kind == "trace" else ("rank", "ECDF − uniform")
         r_hat = float(result.table["r_hat"][name])
         canvas.finish(canvas.tidy(each), x, y, f"{symbol(name)}: R-hat {r_hat:.3f}", legend=False)
@@ -72,3 +73,11 @@ def _by_arviz(kind: str, result: "Judged", names: Sequence[str] | None, ax: Axes
         figure.suptitle(", ".join(filter(None, [f"{kind.capitalize()} plots", caption])))
         canvas.shared_legend(figure, axes)
     return figure
+
+
+def _restyle_test(ax: Axes) -> None:
+    """ArviZ's marks hide the chains, and its α is a test's level and not a prior's precision."""
+    for marks in ax.collections:
+        marks.set(color="#DDDDDD", zorder=0, label="suspicious")
+    for text in ax.texts:
+        text.set_text(text.get_text().partition("(")[0])

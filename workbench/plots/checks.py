@@ -39,11 +39,23 @@ def against_the_normal(scene: Scene, ax: Axes) -> Figure:
 def _residuals(scene: Scene) -> tuple[Array, Array, str]:
     """The predictions, the residuals on one scale, and what to call those."""
     spec = scene.regression.spec
+    if 2 * len(scene.regression.encoder.groups) > scene.fit.n:
+        return _beside_groups(scene)
     y = scene.rows.Phi @ scene.weights
     called = "residual"
     if spec.row_column is not None:
         called += f" {'× √' if spec.errors is None else '/ '}{canvas.literal(spec.row_column, 16)}"
     return y, (scene.rows.t - y) / scene.rows.sd, called
+
+
+def _beside_groups(scene: Scene) -> tuple[Array, Array, str]:
+    """A row's own effect would be in its prediction and its residual, and so make a trend."""
+    rows = scene.rows
+    k = len(scene.regression.encoder.common.terms)
+    y = rows.Phi[:, :k] @ scene.weights[:k]
+    tau = np.exp(-scene.exact.given_beta.a0 / 2)
+    sd = np.hypot(scene.sigma * rows.sd, tau * rows.Phi[:, k:].sum(axis=1))
+    return y, (rows.t - y) / sd, "residual / its sd, with τ"
 
 
 def predictive_check(

@@ -60,7 +60,8 @@ def fit(
     if scene.has_mle:
         ax.plot(rows.grid, rows.grid_Phi @ scene.mle.weights, **MLE, label="MLE")
         if prob and scene.mle.exists:
-            _dashed_band(scene, ax, rows.grid, new, prob, is_plug_in=is_noisy or bool(spec.group))
+            is_plug_in = is_noisy or bool(scene.mle.tau)
+            _dashed_band(scene, ax, rows.grid, new, prob, is_plug_in)
     if believed and (prob or spec.w_prior):
         _groups(believed, ax)
         _mean(believed, ax)
@@ -261,5 +262,8 @@ def _keep_in_view(ax: Axes, t: Array, x_range: Range) -> None:
         ax.set_xlim(*padded(np.array(x_range)))
     t = t[np.isfinite(t)]
     low, high = ax.get_ylim()
-    if len(t) > 2 and (room := 1.5 * np.ptp(t)):
+    # Whoever names a range wants to see what the curve does there.
+    room = (1.5 if x_range is None else 3) * np.ptp(t) if len(t) > 2 else 0.0
+    # Setting the limits also fixes those of the panels that share them, so do it only at need.
+    if room and (low < t.min() - room or high > t.max() + room):
         ax.set_ylim(max(low, t.min() - room), min(high, t.max() + room))

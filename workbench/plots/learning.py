@@ -142,14 +142,15 @@ def equivalent_kernel(
     It is shown for every x, as in figure 3.10, or for those `at` some points, as in figure 3.11.
     """
     scene = curve_scene(subject, data, x_range).without_groups()
-    name, grid = scene.input(), scene.rows.grid
+    name = scene.input()
+    grid = scene.rows.grid
     root = scene.exact.given_beta.B / scene.sigma  # of β·S_N, at a typical β
     others = scene.rows.grid_Phi @ root
     if at is not None or ax is not None:
-        points = np.median(grid) if at is None else at
-        return _slices(scene, canvas.panel(ax), np.ravel(points).astype(float), root)
+        points = _across(grid, [0.5]) if at is None else at
+        return _slices(scene, canvas.tidy(canvas.panel(ax)), np.ravel(points).astype(float), root)
     figure, (left, right) = canvas.panels(2, size=(4.8, 3.4))
-    points = np.quantile(grid, [0.25, 0.5, 0.75])
+    points = _across(grid, [0.25, 0.5, 0.75])
     _slices(scene, left, points, root)
     kernel = others @ others.T
     reach = np.quantile(kernel.diagonal(), 0.9)
@@ -158,7 +159,11 @@ def equivalent_kernel(
     )
     right.hlines(points, grid[0], grid[-1], GUIDE["color"], linewidth=0.8)
     figure.colorbar(image, ax=right, label="k")
-    return finish(right, f"{name}′", name, "Nearby targets count most", legend=False)
+    return finish(right, f"{name}′", name, "What a target at x′ counts at x", legend=False)
+
+
+def _across(grid: Array, shares: list[float]) -> Array:
+    return np.asarray(grid[0] + np.array(shares) * (grid[-1] - grid[0]))
 
 
 def _slices(scene: Scene, ax: Axes, points: Array, root: Array) -> Figure:
@@ -198,7 +203,7 @@ def evidence(subject: Subject, data: Any = None, *, test: Any = None) -> Figure:
     figure, axes = canvas.panels(2 if test is None else 3, size=(3.8, 3.2))
     axes[0].plot(logs, gamma, **EXACT, label="γ, of the learnt weights")
     axes[0].plot(logs, sizes, color=CYCLE[0], linestyle="--", label="α‖m_N‖²")
-    axes[0].set_ylim(0, 2 * max(gamma))
+    axes[0].set_ylim(0, min(1.05 * max(*gamma, *sizes), 6 * max(gamma)))
     axes[1].plot(
         logs, [top.height + regression.log_factor for top in tops], **EXACT, label="_evidence"
     )

@@ -56,9 +56,12 @@ def funnel(
     diverging = np.ravel(result.draws.stats.get("diverging", np.zeros(len(x)))) > 0
     if diverging.any():
         ax.plot(x[diverging], y[diverging], "x", color=ALERT, markersize=4, label="divergences")
-    if (missed := float(law.cdf(np.nanmin(y)))) > _SHADED:
-        label = f"missed: {missed:.1%}"
-        ax.axhspan(levels[0], np.nanmin(y), color=ALERT, alpha=0.12, linewidth=0, label=label)
+    for span, missed in (
+        ((levels[0], np.nanmin(y)), float(law.cdf(np.nanmin(y)))),
+        ((np.nanmax(y), levels[-1]), 1 - float(law.cdf(np.nanmax(y)))),
+    ):
+        if missed > _SHADED:
+            ax.axhspan(*span, color=ALERT, alpha=0.12, linewidth=0, label=f"missed: {missed:.1%}")
     if levels[0] > 0 and levels[-1] > 10 * levels[0]:
         ax.set_yscale("log")
     return finish(ax, symbol(weight), symbol(scale))
@@ -80,7 +83,8 @@ def funnel_pair(
         return None
     lowest = {name: np.fmin.reduce(draws.values[held.index(name)], axis=None) for name in scales}
     missed = {name: float(exact.marginal(name).cdf(lowest[name])) for name in scales}
-    nodes, places = exact.nodes, [exact.parameters.index(name) for name in weights]
+    nodes = exact.nodes
+    places = [exact.parameters.index(name) for name in weights]
     log_sds = np.log(nodes.sds[:, places])
     narrowing = {}
     for name in scales:
@@ -126,7 +130,8 @@ def _node_scores(result: "ModelCheck", scale: str) -> Array:
 
 def _given(result: "ModelCheck", scale: str, weight: str, z: Array) -> tuple[Array, Array]:
     """The weight's mean and sd where the scale has these normal scores, from the nodes near by."""
-    nodes, j = result.exact.nodes, result.exact.parameters.index(weight)
+    nodes = result.exact.nodes
+    j = result.exact.parameters.index(weight)
     near = (
         nodes.weights * np.exp(-0.5 * ((_node_scores(result, scale) - z[:, None]) / 0.2) ** 2)
         + 1e-300

@@ -99,7 +99,8 @@ class Scene:
         if self.result is None:
             w, beta, *_ = self.exact.draw(count, seed)
             return w, beta, "exact draws"
-        w, beta = self.result.draws["w"], self.result.draws["beta"]
+        w = self.result.draws["w"]
+        beta = self.result.draws["beta"]
         chosen = np.random.default_rng(seed).permutation(beta.size)[:count]
         return w.reshape(beta.size, -1)[chosen], beta.ravel()[chosen], "draws"
 

@@ -73,9 +73,7 @@ def _along_models(ax: Axes, names: Sequence[Any]) -> Array:
     some = slice(None, None, math.ceil(len(names) / _NAMED_MODELS))
     labels = [literal(name, 24) for name in names[some]]
     is_crowded = max(map(len, labels)) * len(labels) > 45
-    slant: dict[str, Any] = (
-        {"rotation": 90} if len(labels) > 12 else {"rotation": 40, "ha": "right"}
-    )
+    slant: dict[str, Any] = {"rotation": 90} if len(labels) > 8 else {"rotation": 40, "ha": "right"}
     ax.set_xticks(x[some], labels, **(slant if is_crowded else {}))
     return x
 

@@ -113,7 +113,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             ),
         }
         self.button = widgets.Button(description="Compare with PyMC", layout={"width": "14em"})
-        self.message, self.report = widgets.HTML(), widgets.HTML()
+        self.message = widgets.HTML()
+        self.report = widgets.HTML()
         self.picture = widgets.Image(format="png", layout={"max_width": "100%", "width": "810px"})
         for control in self.controls.values():
             control.observe(self._redraw, names="value")

@@ -69,7 +69,8 @@ def integrate(joint: Joint, hints: Array) -> Integral:
 
 
 def _find_modes(part: GaussianPart, hints: Array) -> tuple[GaussianPart, list[Mode]]:
-    joint, in_theta = part.joint, ~part.in_w
+    joint = part.joint
+    in_theta = ~part.in_w
     start = joint.start[in_theta]
     d = len(start)
     if d == 0:
@@ -100,7 +101,8 @@ def _find_modes(part: GaussianPart, hints: Array) -> tuple[GaussianPart, list[Mo
 def _converged(outputs: Outputs, modes: list[Mode]) -> Lattice:
     """Halve the steps along each axis until they suffice."""
     part = outputs.part
-    m, d = len(part.base), len(modes[0].centre)
+    m = len(part.base)
+    d = len(modes[0].centre)
     affordable = min(limits.NODE_VALUES / len(outputs.affine), limits.NODE_WORK / (m + 1) ** 3)
     most = int(min(limits.NODES, affordable))
     effort = rule.Effort(most, _RIPPLE, _LEAST_SHARE)

@@ -232,7 +232,8 @@ def _ball(axes: Axes, radius: float) -> Array:
 
 def _rough_moments(lattice: Lattice) -> tuple[Array, Array]:
     (some,) = np.nonzero(lattice.weights > 1e-6)
-    weights, means = lattice.weights[some], lattice.values.means[some]
+    weights = lattice.weights[some]
+    means = lattice.values.means[some]
     mean = weights @ means / weights.sum()
     return mean, weights @ ((means - mean) ** 2 + lattice.values.sds[some] ** 2)
 

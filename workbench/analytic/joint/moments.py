@@ -17,11 +17,9 @@ _HALF_RULE = 1e-3
 def moments(lattice: Lattice, of_theta: Array) -> Moments:
     """One that still gathers at the lattice's edge is infinite, or else not known."""
     (some,) = np.nonzero(lattice.weights > 0)
-    weights, means, sds = (
-        lattice.weights[some],
-        lattice.values.means[some],
-        lattice.values.sds[some],
-    )
+    weights = lattice.weights[some]
+    means = lattice.values.means[some]
+    sds = lattice.values.sds[some]
     with np.errstate(all="ignore"):
         mean = weights @ means
         sd = np.sqrt(weights @ ((means - mean) ** 2 + sds**2))
@@ -44,7 +42,8 @@ def too_coarse(lattice: Lattice) -> Array:
 
 def _shares(lattice: Lattice, power: int) -> Array:
     """Each node's part in each parameter's absolute moment about its middle."""
-    values, weights = lattice.values, lattice.weights[:, None]
+    values = lattice.values
+    weights = lattice.weights[:, None]
     squares = (values.means - values.means[np.argmax(weights)]) ** 2 + values.sds**2
     parts = np.where(weights > 0, weights * squares ** (power / 2), 0.0)
     return np.asarray(parts / parts.sum(axis=0))

@@ -33,7 +33,8 @@ def exact_draws(integral: Integral, size: int, rng: np.random.Generator) -> Arra
     """As draw × parameter."""
     part = integral.part
     report = progress.reporter()
-    found, count = [], 0
+    found = []
+    count = 0
     while count < size:
         theta, needed = by_rejection(integral.lattice, size - count, rng)
         for some, given in part.each(theta):
@@ -54,7 +55,8 @@ def thinned(lattice: Lattice) -> tuple[Array, Array]:
 
 def reference_draws(integral: Integral, nodes: Array, weights: Array, size: int) -> Array:
     """As parameter × draw. Each node gets its share exactly, so θ adds next to no error."""
-    part, rng = integral.part, np.random.default_rng(0)
+    part = integral.part
+    rng = np.random.default_rng(0)
     counts = np.diff(np.rint(np.cumsum(weights) * size), prepend=0).astype(int)
     theta = integral.lattice.axes.theta(integral.lattice.k[nodes[counts > 0]])
     counts = counts[counts > 0]

@@ -42,7 +42,8 @@ class _Lines:
     def mass_below(self, crossings: Array) -> Array:
         """Over all lines, up to these places along them (value × line), by Hermite's cubic."""
         place = np.clip((crossings - self.start) * _CUTS, 0, self.below.shape[1] - 1 - 1e-9)
-        i, lines = place.astype(int), np.arange(len(self.k))
+        i = place.astype(int)
+        lines = np.arange(len(self.k))
         t = place - i
         low, high = self.below[lines, i], self.below[lines, i + 1]
         slopes = self.density[lines, i] * (1 - t) - self.density[lines, i + 1] * t
@@ -122,7 +123,8 @@ def _curved(
         return x, below if sign > 0 else 1 - below
 
     known = ~np.isnan(at_nodes)
-    values, weights = at_nodes[known], lattice.weights[known]
+    values = at_nodes[known]
+    weights = lattice.weights[known]
     table = refined(_first_points(values, weights), read)
     return table if table and _has_moments(table, values, weights) else None
 
@@ -139,7 +141,8 @@ def _has_moments(table: Tabulated, values: Array, weights: Array) -> bool:
 
 
 def _lines(lattice: Lattice, axis: int) -> _Lines:
-    numbers, along = lattice.lines(axis), lattice.k[:, axis]
+    numbers = lattice.lines(axis)
+    along = lattice.k[:, axis]
     roots = np.zeros((numbers.max() + 1, np.ptp(along) + 2 * _REACH + 1))
     roots[numbers, along - along.min() + _REACH] = np.sqrt(lattice.weights)
     k = np.zeros((len(roots), lattice.k.shape[1]))

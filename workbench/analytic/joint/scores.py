@@ -34,7 +34,8 @@ _NARROWEST = 0.02
 def scorer(cdf: Callable[[Array], Array], sample: Array) -> Callable[[Array], Array]:
     """A quick normal score, by interpolation. Beyond what the rule knows, the tail is a power."""
     inner = np.quantile(sample[:: max(len(sample) // _GRID_SAMPLE, 1)], _GRID)
-    middle, scale = inner[len(inner) // 2], np.ptp(inner[[9, -10]]) / 2
+    middle = inner[len(inner) // 2]
+    scale = np.ptp(inner[[9, -10]]) / 2
     outer = middle + _BEYOND[:, None] * (inner[[0, -1]] - middle)
     x = np.unique(np.append(inner, outer))
     z = special.ndtri(cdf(x))
@@ -44,7 +45,8 @@ def scorer(cdf: Callable[[Array], Array], sample: Array) -> Callable[[Array], Ar
         x, order = np.unique(np.append(x, more), return_index=True)
         z = np.append(z, special.ndtri(cdf(more)))[order]
     known = np.abs(z) < _DEEPEST
-    t, z = np.arcsinh((x[known] - middle) / scale), z[known]
+    t = np.arcsinh((x[known] - middle) / scale)
+    z = z[known]
     # Under a power law, z² is linear in the log of the distance.
     rates = [abs((z[a] ** 2 - z[b] ** 2) / (t[a] - t[b])) for a, b in ((0, 3), (-1, -4))]
     cubic = PchipInterpolator(t, z)
@@ -78,7 +80,8 @@ def with_dependence(
     gaussian = np.setdiff1d(np.arange(len(z)), integrated)
     if len(gaussian) and len(z) > 1:
         theirs, ours = _distances(z[gaussian], reference[gaussian])
-        z, reference = np.vstack([z, theirs]), np.vstack([reference, ours])
+        z = np.vstack([z, theirs])
+        reference = np.vstack([reference, ours])
     return Scores(
         singles=list(range(len(steps))),
         z=z,

@@ -74,10 +74,12 @@ def _fine_starts(log_p: LogDensity, mode: Mode, start: Array, points: int) -> Ar
     """The highest peaks along each entry of θ, around the mode and around the initial point."""
     offsets = np.sinh(np.linspace(-1, 1, points // 2) * np.arcsinh(20))
     sds = np.linalg.norm(mode.L, axis=1)
-    found, heights = [], []
+    found = []
+    heights = []
     for j in range(len(start)):
         line = np.tile(mode.centre, (2 * len(offsets), 1))
-        near, wide = mode.centre[j] + 50 * sds[j] * offsets, start[j] + offsets
+        near = mode.centre[j] + 50 * sds[j] * offsets
+        wide = start[j] + offsets
         line[:, j] = np.sort(np.append(near, wide))
         values = known(log_p(line))
         (peaks,) = np.nonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:]))

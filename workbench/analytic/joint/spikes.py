@@ -28,7 +28,8 @@ def too_coarse(lattice: Lattice, log_prior: Callable[[Array], Array]) -> Array:
 def _unseen_mass(lattice: Lattice, log_prior: Callable[[Array], Array], j: int, axis: int) -> float:
     """What a smooth curve through the prior of θⱼ, at the steps of one axis, leaves out."""
     axes = lattice.axes
-    centre, slope = axes.mode.centre, axes.mode.L[j, axis]
+    centre = axes.mode.centre
+    slope = axes.mode.L[j, axis]
 
     def place(theta_j: Array) -> Array:
         return axes.index((theta_j - centre[j]) / slope, axis)

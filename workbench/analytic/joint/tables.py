@@ -59,7 +59,8 @@ def refined(points: Array, read: Callable[[Array], tuple[Array, Array]]) -> Tabu
         new_x, new_cdf = read(between)
         is_off = np.abs(table.cdf(new_x) - new_cdf) > _CLOSE
         points, order = np.unique(np.append(points, between), return_index=True)
-        x, cdf = np.append(x, new_x)[order], np.append(cdf, new_cdf)[order]
+        x = np.append(x, new_x)[order]
+        cdf = np.append(cdf, new_cdf)[order]
         if not is_off.any():
             return _table(x, cdf)
         off = np.isin(points, between[is_off])

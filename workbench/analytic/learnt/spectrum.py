@@ -47,7 +47,8 @@ class Spectrum:
         B = np.block([[inverse, -inverse @ Z[:k] @ V], [np.zeros((len(V), k)), arrow.turned(V)]])
         centre = np.append(inverse @ t[:k], np.zeros(len(V)))
         log_det = 2 * float(np.log(np.abs(R.diagonal())).sum())
-        c, y = np.append(np.ones(k), c), np.append(np.zeros(k), y)
+        c = np.append(np.ones(k), c)
+        y = np.append(np.zeros(k), y)
         return cls(centre, B, c, y, k, arrow.rest, log_det)
 
     def misfit(self, rho: Array) -> Misfit:
@@ -68,7 +69,8 @@ class Spectrum:
 
     def conditional(self, fit: LeastSquares, u0: float, a0: float) -> Conditional:
         """In coordinates that are white at β = exp(u0) and α = exp(a0)."""
-        k, m = self.k, len(self.c)
+        k = self.k
+        m = len(self.c)
         c = math.exp(u0 / 2) * self.c
         s = math.exp(a0 / 2) * (np.arange(m) >= k)
         sd = 1 / np.hypot(c, s)

@@ -26,14 +26,17 @@ def learn_formula(
     taken = {*response.columns(), row_column, group and group.column}
     available = tuple(name for name in spelt if name not in taken)
     parsed = parse_formula(text, available)
-    limits.check_terms(len(parsed.terms), "The formula")
+    limits.check_terms(
+        len(parsed.terms), f"Beside `{group.name}`, the formula" if group else "The formula"
+    )
     expressions = [*parsed.factors.values(), *([response] if target else [])]
-    if response.text in parsed.factors or (group and group.column in response.columns()):
+    slopes = [group.slope] if group and group.slope else []
+    on_the_right = [*parsed.factors, *(slope.text for slope in slopes)]
+    if response.text in on_the_right or (group and group.column in response.columns()):
         raise WorkbenchError(
             f"`{response.text}` is on both sides of the formula. Remove it on the right."
         )
 
-    slopes = [group.slope] if group and group.slope else []
     names = list(dict.fromkeys(name for each in expressions + slopes for name in each.columns()))
     words = tuple(columns_of_words(source, names))
     if group and group.slope and factors.is_categorical(group.slope, words):

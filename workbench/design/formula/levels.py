@@ -4,6 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
 
 from workbench.data import convert
 from workbench.data.text import BLANK_NUMBERS, SHEET_ERRORS
@@ -17,6 +22,7 @@ _AMOUNT = re.compile(
     r"|-?\d+[.,]\d+\s*\S{1,5}"
 )
 _MEASURED = re.compile(r"-?\d[\d.,]*(?P<space>\s*)(?P<unit>(?!(st|nd|rd|th)\b)[^\W\d][\w/. ]*)")
+_SPAN = re.compile(r"-?\d+ days?(,? [+\d:.]+)?|\d+:\d\d:[\d.]+")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -30,7 +36,8 @@ def in_order(levels: Iterable[str]) -> list[str]:
 
 
 def places(levels: Sequence[str], known: Sequence[str]) -> list[int]:
-    """Where each level is among the known ones, or −1. A number may be spelt another way."""
+    """Where each level is among the known ones, or −1. A number or a time may be spelt
+    another way."""
     exact = {level: k for k, level in enumerate(known)}
     if exact.keys() >= set(levels):
         return [exact[level] for level in levels]
@@ -117,5 +124,20 @@ def _value(level: str) -> float | None:
 def _key(level: str) -> str:
     if level.lower() in ("true", "false"):
         return level.lower()
-    pointed = level.replace(",", ".")
-    return level if _THOUSANDS.fullmatch(level) or _value(level) is None else number_name(pointed)
+    if _THOUSANDS.fullmatch(level):
+        return level
+    if (value := _value(level)) is None:
+        return _as_time(level)
+    # 0.1 in float32 is 0.10000000149 in float64.
+    is_single = value % 1 and abs(value) < 1e7 and float(np.float32(value)) == value
+    return number_name(str(np.float32(value)) if is_single else level.replace(",", "."))
+
+
+def _as_time(level: str) -> str:
+    """One spelling for a date, with or without its midnight, and for a span of time."""
+    with suppress(ValueError):
+        if _SPAN.fullmatch(level):
+            return str(pd.Timedelta(level))
+        moment = datetime.fromisoformat(level)
+        return str(moment.astimezone(UTC) if moment.tzinfo else moment)
+    return level
