@@ -37,11 +37,16 @@ def with_groups() -> None:
     logging.disable(logging.WARNING)
     heading(*RATIO_COLUMNS)
     many = grouped(100_000, 500)
+    # Another model first, so that both have loaded their libraries and compilers.
+    wb.compare(wb.Spec(MANY), grouped(200, 10))
+    _bambi(MANY, grouped(200, 10))
     if GROUPS.is_dir():
         radon = pd.read_csv(GROUPS / "radon.csv")
         jobs = partial(wb.compare, wb.Spec(RADON), radon), partial(_bambi, RADON, radon)
+        ours, theirs = (seconds(job, repeats=1) for job in jobs)
+        ratio("`compare`, radon with `(1 \\| county)`, first fit", ours, "Bambi", theirs, 20)
         ours, theirs = side_by_side(*jobs, rounds=5)
-        ratio("`compare`, radon with `(1 \\| county)`", ours, "Bambi", theirs, 20)
+        ratio("The same model, fitted again", ours, "Bambi", theirs, 20)
     (ours,) = side_by_side(partial(wb.compare, wb.Spec(MANY), many), rounds=5)
     theirs = seconds(partial(_bambi, MANY, many), repeats=1)
     ratio("`compare`, 100,000 rows in 500 groups", ours, "Bambi", theirs, 30)
