@@ -14,7 +14,7 @@ import statsmodels.formula.api as smf
 import workbench as wb
 from benchmarks import peers
 from benchmarks.models import GROUPS
-from benchmarks.timing import RATIO_COLUMNS, heading, ratio, row, seconds, shown, side_by_side
+from benchmarks.timing import RATIO_COLUMNS, heading, ratio, row, shown, side_by_side
 
 MANY = "t ~ x + (1 | g)"
 RADON = "log_radon ~ floor + log_uranium + (1 | county)"
@@ -28,28 +28,30 @@ def grouped(n: int, levels: int) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "g": g, "t": t})
 
 
-def _bambi(formula: str, table: pd.DataFrame) -> None:
+def _bambi(formula: str, table: pd.DataFrame, **options: str) -> None:
     fit = bmb.Model(formula, table).fit
-    az.summary(fit(1000, chains=4, inference_method="nutpie", progressbar=False, quiet=True))
+    az.summary(fit(1000, chains=4, progressbar=False, quiet=True, **options))
+
+
+def _beside_bambi(job: str, formula: str, table: pd.DataFrame, rounds: int, target: int) -> None:
+    ours, default, quickest = side_by_side(
+        partial(wb.compare, wb.Spec(formula), table),
+        partial(_bambi, formula, table),
+        partial(_bambi, formula, table, inference_method="nutpie"),
+        rounds=rounds,
+    )
+    ratio(job, ours, "Bambi, as it comes", default, target)
+    ratio(job, ours, "Bambi with nutpie", quickest, target)
 
 
 def with_groups() -> None:
     logging.disable(logging.WARNING)
     heading(*RATIO_COLUMNS)
     many = grouped(100_000, 500)
-    # Another model first, so that both have loaded their libraries and compilers.
-    wb.compare(wb.Spec(MANY), grouped(200, 10))
-    _bambi(MANY, grouped(200, 10))
     if GROUPS.is_dir():
         radon = pd.read_csv(GROUPS / "radon.csv")
-        jobs = partial(wb.compare, wb.Spec(RADON), radon), partial(_bambi, RADON, radon)
-        ours, theirs = (seconds(job, repeats=1) for job in jobs)
-        ratio("`compare`, radon with `(1 \\| county)`, first fit", ours, "Bambi", theirs, 20)
-        ours, theirs = side_by_side(*jobs, rounds=5)
-        ratio("The same model, fitted again", ours, "Bambi", theirs, 20)
-    (ours,) = side_by_side(partial(wb.compare, wb.Spec(MANY), many), rounds=5)
-    theirs = seconds(partial(_bambi, MANY, many), repeats=1)
-    ratio("`compare`, 100,000 rows in 500 groups", ours, "Bambi", theirs, 30)
+        _beside_bambi("`compare`, radon with `(1 \\| county)`", RADON, radon, rounds=5, target=20)
+    _beside_bambi("`compare`, 100,000 rows in 500 groups", MANY, many, rounds=1, target=30)
     for name, fit, reml in (("mle", wb.mle, False), ("empirical_bayes", wb.empirical_bayes, True)):
         ours, rust, plain = side_by_side(
             lambda fit=fit: fit(wb.Spec(MANY), many).se,

@@ -47,6 +47,8 @@ def test_a_crowded_report_reads_at_any_width(page, crowded, width):
     shares = page.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")
     assert min(shares) * 8 / 72 * report._DPI >= 8
 
+    overflow = page.locator(".numbers").evaluate("box => box.scrollWidth - box.clientWidth")
+    assert (overflow > 0) == (width == 390)
     name = page.locator(".numbers tbody th").nth(1)
     before = name.bounding_box()
     page.locator(".numbers tbody td").last.scroll_into_view_if_needed()

@@ -78,6 +78,6 @@ def _by_arviz(kind: str, result: "Judged", names: Sequence[str] | None, ax: Axes
 def _restyle_test(ax: Axes) -> None:
     """ArviZ's marks hide the chains, and its α is a test's level and not a prior's precision."""
     for marks in ax.collections:
-        marks.set(color="#DDDDDD", zorder=0, label="suspicious")
+        marks.set(color="#CCCCCC", sizes=[50], zorder=0, label="suspicious")
     for text in ax.texts:
         text.set_text(text.get_text().partition("(")[0])

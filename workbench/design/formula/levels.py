@@ -29,10 +29,10 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 def in_order(levels: Iterable[str]) -> list[str]:
     """By value if they are all numbers, and otherwise as text."""
     as_text = sorted(levels)
-    values = [_value(level) for level in as_text]
-    if None in values:
+    values = {level: _value(level) for level in as_text}
+    if None in values.values():
         return as_text
-    return sorted(as_text, key=lambda level: _value(level) or 0.0)
+    return sorted(as_text, key=lambda level: values[level] or 0.0)
 
 
 def places(levels: Sequence[str], known: Sequence[str]) -> list[int]:
@@ -114,9 +114,10 @@ def _amounts(levels: list[str]) -> list[str]:
 
 
 def _value(level: str) -> float | None:
-    plain = level.replace(",", "" if _THOUSANDS.fullmatch(level) else ".")
+    if "," in level:
+        level = level.replace(",", "" if _THOUSANDS.fullmatch(level) else ".")
     try:
-        return float(plain)
+        return float(level)
     except ValueError:
         return None
 
