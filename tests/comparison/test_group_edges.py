@@ -48,7 +48,8 @@ def test_draws_that_are_far_off_disagree_without_overflow(seed):
     spec = replace(GROUPED, tau_prior=priors.HalfNormal(2), noise_prior=priors.HalfNormal(2))
     w, beta, tau = wb.exact_posterior(spec, table).draw(4000, seed=seed)
     w[:, 2:] += w[:, :1]
-    assert wb.compare(spec, table, idata=(w, beta, tau), seed=0).verdict.outcome == "disagree"
+    draws = {"w": w.reshape(4, 1000, -1), "beta": beta.reshape(4, -1), "tau": tau.reshape(4, -1)}
+    assert wb.compare(spec, table, idata=draws, seed=0).verdict.outcome == "disagree"
 
 
 @pytest.mark.parametrize("tau", [1e7, 1e8])
@@ -72,6 +73,13 @@ def test_a_known_group_is_known_in_a_file_and_in_memory(labels, tmp_path):
     expected = wb.mle(GROUPED, TABLE).predict(TABLE)
     assert_allclose(wb.mle(GROUPED, path).predict(table), expected, rtol=1e-6)
     assert_allclose(wb.mle(GROUPED, table).predict(path), expected, rtol=1e-6)
+
+
+def test_the_plug_in_band_of_a_new_group_is_wider_by_tau():
+    fit = wb.mle(GROUPED, TABLE)
+    band = fit.predict({"x": [0, 0], "g": ["g00", "new"]}, kind="plug-in")
+    sds = (band["upper"] - band["mean"]) / stats.norm.ppf(0.975)
+    assert_allclose(sds, [fit.sigma, np.hypot(fit.sigma, fit.tau)])
 
 
 def test_rows_can_be_left_out_where_the_weights_outnumber_them():
