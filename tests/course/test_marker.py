@@ -21,23 +21,36 @@ def test_a_rounded_answer_is_right_in_any_form(answer):
 
 
 @pytest.mark.parametrize(
-    "answer",
+    ("answer", "words"),
     [
-        [300, -0.05],
-        [266, -0.046],
-        [-0.046, 267],
-        pd.Series({"x": 267, "Intercept": -0.046}),
-        [np.inf, np.nan],
-        267,
-        "no idea",
+        ([266, -0.046], "A hint."),
+        ([-0.046, 267], "A hint."),
+        (pd.Series({"x": 267, "Intercept": -0.046}), "A hint."),
+        ([np.inf, np.nan], "A hint."),
+        ([300, -0.05], "rounded too far"),
+        (267, "Give 2 numbers"),
+        ({"a": 267, "b": -0.046}, "labels of your answer"),
+        ("no idea", "real number"),
+        ([267 + 1j, -0.046], "real number"),
+        ([10**400, 1], "real number"),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:12],
 )
-def test_a_wrong_answer_gets_the_hint_and_no_right_value(answer):
+def test_a_wrong_answer_is_told_what_to_mend_and_no_right_value(answer, words):
     said = WEIGHTS.feedback(answer)
     assert said.startswith("Not yet.")
-    assert said.endswith("A hint.")
+    assert words in said
     assert "26" not in said
+
+
+def test_a_percentage_is_not_taken_for_a_wrong_method():
+    assert "not a percentage" in Exercise(equals(lambda: 0.8591), "").feedback(85.9)
+
+
+def test_the_ends_of_an_interval_go_by_their_labels():
+    exercise = EXERCISES["8.1"]
+    assert exercise.feedback({"upper": 196, "lower": 70.6}) == "Right."
+    assert exercise.feedback(pd.Series({"upper": 70.6, "lower": 196})) != "Right."
 
 
 def test_the_notebooks_ask_each_exercise_once():

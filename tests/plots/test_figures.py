@@ -1,5 +1,6 @@
 """The book's figures draw the book's numbers, on any number of rows."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -68,6 +69,33 @@ def test_each_update_peaks_at_the_posterior_mean_of_the_rows_so_far():
         assert_allclose(mesh.get_array(), density / density.max(), atol=1e-9)
     spaces = [ax for ax in figure.axes if ax.get_title() == "data space"]
     assert [len(lines(ax)["data"].get_xdata()) for ax in spaces] == [0, 2, 20]
+
+
+def test_updates_follow_a_posterior_that_leaves_its_prior():
+    figure = plots.updates(wb.Spec("t ~ x", **STATED), (X, 5 + 3 * X), after=[20])
+    (mesh,) = figure.axes[1].collections
+    row, column = np.unravel_index(mesh.get_array().argmax(), mesh.get_array().shape)
+    assert_allclose(mesh.get_coordinates()[row, column], posterior(X, 5 + 3 * X, 2)[0], atol=0.1)
+
+
+ROWS = {"x": X + 1, "t": np.exp(T), "s": X + 1}
+LINE, LOGS = wb.Spec("t ~ x"), wb.Spec("log(t) ~ log(x)")
+
+
+@pytest.mark.parametrize(
+    ("draw", "words"),
+    [
+        (lambda: plots.equivalent_kernel(wb.Spec("t ~ x", errors="s"), ROWS), "its `s`"),
+        (lambda: plots.equivalent_kernel(LINE, ROWS, at="a"), "at"),
+        (lambda: plots.fit(LINE, ROWS, truth=math.sin), "np.vectorize"),
+        (lambda: plots.fit(LOGS, ROWS, x_range=(-1, 1)), "Narrow `x_range`"),
+        (lambda: plots.repeated_fits(LINE, sinusoid(), sine), "list of two"),
+        (lambda: plots.bias_variance({0: LINE, 1: LOGS}, [ROWS] * 2, sine), "one target"),
+    ],
+)
+def test_what_cannot_be_drawn_truly_is_refused(draw, words):
+    with pytest.raises(wb.WorkbenchError, match=words):
+        draw()
 
 
 def test_the_equivalent_kernel_is_bishops():

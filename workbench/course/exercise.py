@@ -31,7 +31,7 @@ class Exercise:
         try:
             return "Right." if self.is_right(answer) else f"Not yet. {self.hint}"
         except WorkbenchError as refusal:
-            return f"Not yet. {refusal} {self.hint}"
+            return f"Not yet. {refusal} In case it helps: {self.hint}"
 
 
 def equals(solve: Callable[[], Any], digits: int = 2, within: float = _NUMERICAL) -> Judge:
@@ -43,8 +43,20 @@ def equals(solve: Callable[[], Any], digits: int = 2, within: float = _NUMERICAL
         given = _numbers(_in_order(answer, right))
         if len(given) != len(exact):
             raise WorkbenchError(f"Give {counted(len(exact), 'number')}, not {len(given)}.")
-        is_close = np.isclose(given, exact, rtol=within, atol=0)
-        return bool((is_close | rounds_to(exact, given, digits)).all())
+
+        def gives(right: Array, least_digits: int) -> bool:
+            is_close = np.isclose(given, right, rtol=within, atol=0)
+            return bool((is_close | rounds_to(right, given, least_digits)).all())
+
+        if gives(exact, digits):
+            return True
+        if gives(exact, 1):
+            raise WorkbenchError(
+                f"That is rounded too far to tell. Keep {digits} significant digits."
+            )
+        if exact.size == 1 and 0 < exact.item() < 1 and gives(100 * exact, 2):
+            raise WorkbenchError("Give a share between 0 and 1, and not a percentage.")
+        return False
 
     return is_right
 
@@ -53,11 +65,11 @@ def _in_order(answer: Any, right: Any) -> Any:
     if not isinstance(answer, Mapping | pd.Series) or not isinstance(right, pd.Series):
         return answer
     labelled = pd.Series(answer)
-    return labelled.iloc[labels.match(list(labelled.index), list(right.index), "The answer")]
+    return labelled.iloc[labels.match(list(labelled.index), list(right.index), "your answer")]
 
 
 def _numbers(answer: Any) -> Array:
     try:
-        return np.ravel(np.asarray(answer, dtype=float))
-    except (TypeError, ValueError):
-        raise WorkbenchError(f"Give numbers, not a {type(answer).__name__}.") from None
+        return np.array([float(value) for value in np.ravel(answer).tolist()])
+    except (TypeError, ValueError, OverflowError):
+        raise WorkbenchError("Give a real number, or a list of them.") from None

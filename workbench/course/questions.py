@@ -11,7 +11,6 @@ from workbench.analytic.learnt.fits import GroupMLE
 from workbench.analytic.likelihood import design_matrix
 from workbench.analytic.mle import MLE
 from workbench.analytic.solve import empirical_bayes, mle
-from workbench.arrays import Array
 from workbench.basis import Gaussian
 from workbench.comparison.check import exact_posterior
 from workbench.course.exercise import Exercise, equals
@@ -33,8 +32,9 @@ def _chinstrap_rss() -> float:
     return fit.rss
 
 
-def _exact_interval_of_sigma() -> Array:
-    return np.asarray(np.sqrt(_chinstrap_rss() / stats.chi2.ppf([0.95, 0.05], _SPARE)))
+def _exact_interval_of_sigma() -> "pd.Series[float]":
+    ends = np.sqrt(_chinstrap_rss() / stats.chi2.ppf([0.95, 0.05], _SPARE))
+    return pd.Series(ends, ["lower", "upper"])
 
 
 def _wald_coverage() -> float:

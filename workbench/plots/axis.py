@@ -36,7 +36,12 @@ def curve_scene(subject: Subject, data: Any, x_range: Range) -> Scene:
         return scene
     if scene.rows.x.shape[1] != 1:
         scene.input()  # which refuses
-    grid_Phi, grid_z = along(scene.regression.encoder, grid)
+    try:
+        grid_Phi, grid_z = along(scene.regression.encoder, grid)
+    except WorkbenchError as error:
+        raise WorkbenchError(
+            f"The model has no value somewhere from {grid[0]:g} to {grid[-1]:g}. Narrow `x_range`."
+        ) from error
     return replace(scene, rows=replace(scene.rows, grid=grid, grid_Phi=grid_Phi, grid_z=grid_z))
 
 
@@ -67,10 +72,13 @@ def _without_rows(spec: Spec, grid: Array) -> Scene:
 def true_values(truth: Truth, x: Array) -> Array:
     if not callable(truth):
         raise WorkbenchError("`truth` must be a function of x, such as `np.sin`.")
-    values = np.asarray(truth(x), dtype=float)
-    if values.size not in (1, len(x)):
-        raise WorkbenchError("`truth` must take an array of x, and give one value for each.")
-    return np.broadcast_to(values.ravel(), len(x))
+    try:
+        return np.broadcast_to(np.ravel(truth(x)).astype(float), len(x))
+    except (TypeError, ValueError) as error:
+        raise WorkbenchError(
+            "`truth` must take an array of x, and give one value for each. Wrap a function of one "
+            "number in `np.vectorize`."
+        ) from error
 
 
 def draw_truth(scene: Scene, ax: Axes, truth: Truth) -> Array:

@@ -170,6 +170,7 @@ def gaussian_conditional(
         bell = x0 + 0.1 * np.ptp(grid) * np.exp(-(z**2) / 2)
         label = canvas.once(k, "p(t | x), of sd σ_ML")
         ax.fill_betweenx(t, x0, bell, facecolor=MLE["color"] + "44", edgecolor="#555", label=label)
+    _keep_in_view(ax, np.empty(0), x_range)
     title = "Gaussian noise around the curve" if scene.mle.sigma else "An exact fit: σ_ML = 0"
     return finish(ax, scene.input(), scene.target, title)
 

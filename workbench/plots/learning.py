@@ -1,6 +1,6 @@
 """Plots of how the rows shape the posterior: one by one, as a smoother, and by the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +36,7 @@ from workbench.plots.scene import Scene, Subject, scene_of
 
 _MOST_STAGES = 8
 _CURVES = 6
+_GRID_POINTS = 151
 # The evidence is shown this far to each side of its peak, in ln α.
 _REACH = 5.0
 
@@ -71,31 +72,26 @@ def updates(
         )
     stages = sorted({0, min(1, n), min(2, n), n}) if after is None else list(after)
     limits.whole("the length of after", len(stages), 1, _MOST_STAGES)
+    stages = [limits.whole("after", k, 0, n) for k in stages]
     true = None if truth is None else by_term(truth, scene.regression.terms, "`truth`")
     beta = spec.noise_prior.beta_given(np.nan)
     Phi, t = rows.Phi / rows.sd[:, None], rows.t / rows.sd
     S_0 = np.linalg.inv(prior.root.T @ prior.root)
-    sides = prior.mean + np.linspace(-2, 2, 151)[:, None] * np.sqrt(S_0.diagonal())
-    w = np.stack(np.meshgrid(*sides.T), axis=-1)
+    beliefs = {k: bishop.posterior(Phi[:k], t[:k], beta, prior.mean, S_0) for k in {0, *stages}}
+    w = _window(beliefs.values(), true)
     rng = np.random.default_rng(limits.seed(seed))
     figure = canvas.Picture((9, 2.5 * len(stages) + 0.5), layout=canvas.spaced())
     for k, (left, middle, right) in zip(
         stages, figure.subplots(len(stages), 3, squeeze=False), strict=True
     ):
-        k = limits.whole("after", k, 0, n)
-        m_N, S_N = bishop.posterior(Phi[:k], t[:k], beta, prior.mean, S_0)
+        m_N, S_N = beliefs[k]
         if k:
-            _density(
-                scene,
-                left,
-                w,
-                beta * (t[k - 1] - w @ Phi[k - 1]) ** 2,
-                true,
-                f"likelihood of row {k} alone",
-            )
+            misfit = beta * (t[k - 1] - w @ Phi[k - 1]) ** 2
+            _density(scene, left, w, misfit, true, f"likelihood of row {k} alone")
         else:
             left.remove()
         distance = np.vecdot((w - m_N) @ np.linalg.inv(S_N), w - m_N)
+        distance -= distance.min()  # so that a peak narrower than the grid still shows
         _density(scene, middle, w, distance, true, f"posterior after {k}" if k else "prior")
         _curves(scene, right, rng.multivariate_normal(m_N, S_N, _CURVES), k, true)
     shown = [ax for ax in figure.axes if ax.get_xlabel() == scene.input()]
@@ -105,10 +101,18 @@ def updates(
     return figure
 
 
+def _window(beliefs: Iterable[tuple[Array, Array]], true: Array | None) -> Array:
+    """A grid of weights that holds each Gaussian to two sds, and the truth."""
+    ends = [m + side * np.sqrt(S.diagonal()) for m, S in beliefs for side in (-2, 2)]
+    ends += [] if true is None else [true]
+    sides = np.linspace(np.min(ends, axis=0), np.max(ends, axis=0), _GRID_POINTS)
+    return np.stack(np.meshgrid(*sides.T), axis=-1)
+
+
 def _density(
     scene: Scene, ax: Axes, w: Array, distance: Array, true: Array | None, title: str
 ) -> None:
-    heights = np.exp(-(distance - distance.min()) / 2)
+    heights = np.exp(-distance / 2)
     ax.pcolormesh(w[..., 0], w[..., 1], heights, cmap="Blues", vmin=0, vmax=1.2, rasterized=True)
     if true is not None:
         ax.plot(
@@ -142,13 +146,19 @@ def equivalent_kernel(
     It is shown for every x, as in figure 3.10, or for those `at` some points, as in figure 3.11.
     """
     scene = curve_scene(subject, data, x_range).without_groups()
+    if column := scene.regression.spec.row_column:
+        raise WorkbenchError(
+            f"What a target counts depends on its `{column}`, and not on x′ alone. Draw the kernel "
+            "of a spec without errors or weights."
+        )
     name = scene.input()
     grid = scene.rows.grid
     root = scene.exact.given_beta.B / scene.sigma  # of β·S_N, at a typical β
     others = scene.rows.grid_Phi @ root
     if at is not None or ax is not None:
-        points = _across(grid, [0.5]) if at is None else at
-        return _slices(scene, canvas.tidy(canvas.panel(ax)), np.ravel(points).astype(float), root)
+        asked = _across(grid, [0.5]) if at is None else np.ravel(at)
+        points = np.array([limits.finite("at", x) for x in asked.tolist()])
+        return _slices(scene, canvas.tidy(canvas.panel(ax)), points, root)
     figure, (left, right) = canvas.panels(2, size=(4.8, 3.4))
     points = _across(grid, [0.25, 0.5, 0.75])
     _slices(scene, left, points, root)

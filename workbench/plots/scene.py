@@ -82,7 +82,8 @@ class Scene:
         if not self.rows.has_curve:
             raise WorkbenchError(
                 "This plot needs a model of one numeric input, and this one has "
-                f"{quoted(self.regression.encoder.inputs) or 'none'}. Try `plots.fit`."
+                f"{quoted(self.regression.encoder.inputs) or 'none'}. `plots.fit` takes any "
+                "model, without `x_range` and `truth`."
             )
         return literal(curve_inputs(self.regression.encoder)[0])
 

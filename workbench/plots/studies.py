@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from workbench.arrays import Array
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, quoted
 from workbench.model.spec import Spec
 from workbench.plots import canvas
 from workbench.plots.axis import Range, Truth, curve_scene, draw_truth, true_values
@@ -82,7 +82,7 @@ def repeated_fits(
     spec: Spec, samples: Iterable[Any], truth: Truth, *, x_range: Range = None
 ) -> Figure:
     """The posterior mean on each of many data sets, and their average (Bishop, figure 3.5)."""
-    scene, y = _fits(spec, list(samples), x_range)
+    scene, y = _fits(spec, _listed(samples), x_range)
     _, (left, right) = canvas.panels(2, size=(4.6, 2.6))
     grid = scene.rows.grid
     for k, line in enumerate(left.plot(grid, y[:_SHOWN_FITS].T, **DRAWS, linewidth=1)):
@@ -109,8 +109,12 @@ def bias_variance(
     """
     if not isinstance(specs, Mapping) or not specs:
         raise WorkbenchError("`specs` must be a dict of one `Spec` or more, by name or by number.")
-    samples = list(samples)
-    fits = (_fits(spec, samples, x_range) for spec in specs.values())
+    samples = _listed(samples)
+    fits = [_fits(spec, samples, x_range) for spec in specs.values()]
+    if len(targets := {scene.target for scene, _ in fits}) > 1:
+        raise WorkbenchError(
+            f"One `truth` cannot be that of {quoted(sorted(targets))}. Fit one target."
+        )
     bias, variance = np.transpose(
         [_bias_and_variance(y, true_values(truth, scene.rows.grid)) for scene, y in fits]
     )
@@ -124,10 +128,16 @@ def bias_variance(
     return finish(ax, "model", "mean squared error of the curve")
 
 
+def _listed(samples: Iterable[Any]) -> list[Any]:
+    """To iterate over one table, or over a file's name, gives text and no data sets."""
+    is_one = isinstance(samples, str | Mapping) or hasattr(samples, "columns")
+    if is_one or len(listed := list(samples)) < 2:
+        raise WorkbenchError("`samples` must be a list of two data sets or more.")
+    return listed
+
+
 def _fits(spec: Spec, samples: list[Any], x_range: Range) -> tuple[Scene, Array]:
     """The first sample's scene, and each sample's curve along its grid."""
-    if len(samples) < 2:
-        raise WorkbenchError("`samples` must be a list of two data sets or more.")
     first = curve_scene(spec, samples[0], x_range)
     first.input()
     span = first.rows.grid[0], first.rows.grid[-1]
