@@ -115,3 +115,11 @@ def test_the_reading_options_are_flags(tmp_path, capsys):
     )
     found = json.loads(capsys.readouterr().out)
     assert (found["w"]["x"], found["skipped"]) == (pytest.approx(2.5), 2)
+
+
+def test_a_tilde_does_not_hide_that_an_output_is_the_data(sinusoid, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    sinusoid.to_csv(path := tmp_path / "d.csv", index=False)
+    assert main(["compare", str(path), "t ~ x", "--save=~/d.csv"]) == 2
+    assert path.read_text().startswith("x,t")

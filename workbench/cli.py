@@ -181,16 +181,21 @@ def _write_plot(result: "wb.Comparison", path: str) -> None:
 
 def _check_outputs(args: argparse.Namespace) -> None:
     """Refuse now what could only fail after the work, or would overwrite the data."""
-    taken = [os.path.realpath(args.file)] if "file" in args else []
+    taken = [_real(args.file)] if "file" in args else []
     for option in ("plot", "report", "save"):
         if path := getattr(args, option, None):
-            if os.path.realpath(path) in taken:
+            if _real(path) in taken:
                 raise WorkbenchError(f"--{option} would overwrite {path}. Choose another file.")
             if not Path(path).expanduser().parent.is_dir():
                 raise WorkbenchError(f"The folder of {path} does not exist. Create it first.")
             if option == "plot" and Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
                 raise WorkbenchError("--plot must end in .png, .pdf or .svg.")
-            taken.append(os.path.realpath(path))
+            taken.append(_real(path))
+
+
+def _real(path: str) -> str:
+    """A shell leaves the ~ of `--save=~/a.nc` as it is."""
+    return os.path.realpath(os.path.expanduser(path))
 
 
 def _file(args: argparse.Namespace) -> "wb.File":

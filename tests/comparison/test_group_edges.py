@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,3 +149,12 @@ def test_group_weights_under_a_name_of_their_own_are_not_passed_over():
     assert outcome(100, names={"w": ["w", "u"]}) == "disagree"
     assert outcome(1, names={"w": ["w", "u"]}) == "agree"
     assert outcome(100, names={"w": ["w"]}) == "agree"
+
+
+def test_many_rows_with_errors_are_not_taken_for_other_data():
+    table, spec = groups(n=2500), wb.Spec("t ~ x", errors="s")
+    w, _ = wb.exact_posterior(spec, table).draw(4000, seed=0)
+    idata = az.from_dict({"posterior": {"w": w[None]}, "observed_data": {"t": table["t"]}})
+    verdict = wb.compare(spec, table, idata=idata).verdict
+    assert ("posterior" in verdict, "weights" in verdict) == (True, False)
+    assert "other data" not in verdict["posterior"].reason

@@ -51,6 +51,10 @@ def test_one_row_gives_curves_and_none_needs_only_a_range(plot):
         plot(CUBIC)
 
 
+def test_a_band_states_its_probability_in_full():
+    assert "plug-in 99.9% band" in lines(plots.fit(CUBIC, (X, T), prob=0.999).axes[0])
+
+
 def test_an_exact_fit_is_drawn_and_says_why_it_has_no_band():
     ax = drawn(plots.fit(wb.Spec(basis.Polynomial(3)), (X[::5], T[::5]))).axes[0]
     x, y = lines(ax)["MLE"].get_data()

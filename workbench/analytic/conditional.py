@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
-from workbench.arrays import Array
+from workbench.arrays import LOG_2PI, Array
 from workbench.design.matrix import Banded, Matrix
 from workbench.linalg.coordinates import JointDiagonal, diagonalise
 from workbench.linalg.least_squares import LeastSquares, span
 from workbench.linalg.leverage import Leverage
 from workbench.model.weight_prior import WeightPrior
 
-_LOG_2PI = math.log(2 * math.pi)
 # A covariance is kept for each β, if there are no more of those than this, and of their values.
 _SHORT_RULE = 12
 _KEPT_VALUES = 1 << 24
@@ -111,12 +110,12 @@ class Conditional:
             + np.exp(u - self.u0) * np.sum(unfitted**2, axis=-1)
             + np.sum((self.q - mean @ axes.W.T) ** 2, axis=-1)
         )
-        return np.asarray((self.fit.n * (u - _LOG_2PI) - misfit) / 2 + self.log_prior_constant)
+        return np.asarray((self.fit.n * (u - LOG_2PI) - misfit) / 2 + self.log_prior_constant)
 
     def log_evidence(self, u: Any) -> Array:
         """ln p(t | β) (Bishop 3.86). A flat prior counts as a density of 1."""
         volume = (
-            np.sum(_LOG_2PI - np.log(self.moments(u).precision), axis=-1) / 2 + self.axes.log_det
+            np.sum(LOG_2PI - np.log(self.moments(u).precision), axis=-1) / 2 + self.axes.log_det
         )
         return np.asarray(self.log_peak(u) + volume)
 

@@ -22,6 +22,7 @@ from workbench.errors import WorkbenchError
 
 # A row with a leverage this near 1 fixes a weight alone, so the others cannot predict it.
 _FULL_LEVERAGE = 1e-12
+# Nodes at which it does are passed over, if they hold less of the mass than this.
 _MOST_LOST = 1e-3
 _HELD_VALUES = 1 << 19
 # A Gauss rule of these nodes, over no more than this range of ln β, has twelve digits for a row

@@ -24,6 +24,8 @@ LEAST = Bar(1.05, 100)
 # Divergences may hide a region that the chains avoid, which takes more draws to rule out.
 WITH_DIVERGENCES = Bar(1.02, 400)
 LEAST_DRAWS = 400
+# ArviZ needs four draws in each half of a chain.
+LEAST_LENGTH = 8
 # Chains that are further apart than this lack more than draws.
 HOPELESS_R_HAT = 1.2
 
@@ -45,6 +47,11 @@ class Diagnostics:
         # Written so that NaN fails.
         mixed = np.all(self.r_hat[self.judged] <= bar.r_hat) and self.least_ess >= bar.ess
         return bool(mixed and self.size >= LEAST_DRAWS and not self.defect)
+
+    @property
+    def has_converged(self) -> bool:
+        """By the usual bar, and with no divergence."""
+        return self.meets(USUAL) and not self.divergences
 
     @property
     def bar(self) -> Bar:
@@ -113,7 +120,7 @@ def _defect(draws: Array) -> str:
     chains, length = draws.shape[1:]
     if not np.isfinite(draws).all():
         return "some draws are NaN or infinite, or the noise is not positive"
-    if length < 8:
+    if length < LEAST_LENGTH:
         return f"too few draws to tell ({counted(chains, 'chain')} of {length})"
     if np.any(np.ptp(draws, axis=2) == 0):
         return "a chain is stuck at one value"

@@ -58,18 +58,17 @@ def goal_of(exact: ExactPosterior, against: Against) -> Goal:
     tau, tau_sd = math.nan, math.nan
     if not isinstance(mle, MLE):
         tau, tau_sd = mle.tau, mle.given.tau_sd
-    se = mle.se.to_numpy()
     return Goal(
-        "the likelihood",
-        mle.weights[:k],
-        w_sd,
-        R,
-        rounding_of(mle),
-        se,
-        mle.beta,
-        beta_sd,
-        tau,
-        tau_sd,
+        of="the likelihood",
+        w=mle.weights[:k],
+        w_sd=w_sd,
+        R=R,
+        blur=rounding_of(mle),
+        se=mle.se.to_numpy(),
+        beta=mle.beta,
+        beta_sd=beta_sd,
+        tau=tau,
+        tau_sd=tau_sd,
     )
 
 

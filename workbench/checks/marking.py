@@ -117,7 +117,7 @@ def _noise(given: GivenScale, estimate: Estimate, goal: Goal, slips: Slips) -> _
     if _is_rounded(given, goal.beta):
         return _Finding(gap, rounded=True)
     spec = slips.exact.regression.spec
-    right = "β_ML = N/RSS =" if estimate.against == "mle" and not spec.group else "the maximum at"
+    right = "β_ML = N/RSS =" if slips.is_plain else "the maximum at"
     fault = (
         f"which is {gap:.2g} posterior sd from {right} {goal.beta:.6g} (tolerance {tolerance:g})"
     )

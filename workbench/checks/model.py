@@ -19,6 +19,8 @@ from workbench.model.stated import Located, StatedModel
 # The points lie at these quantiles of β, and up to this many sds out in w.
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.3, 0.7, 0.01, 0.99, 0.5])
 _SPREAD = 2.0
+# Newton's method has arrived within this share of each parameter's scale.
+_ARRIVED = 1e-9
 # A scale's prior is also compared this far away in its log precision.
 _SCALE_OFFSETS = np.array([0.0, -4.0, -2.0, -0.7, 0.7, 2.0, 4.0])
 _MOST_STEPS = 40
@@ -110,12 +112,12 @@ def _locate(theirs: StatedModel, point: Points, x: Array, exact: ExactPosterior)
         changes = theirs.located(x + steps) - theirs.located(x - steps)
         jacobian = np.nan_to_num(changes.T / (2 * steps.diagonal()))
         (error,) = errors(x[None])
-        if error.max() <= 1e-9 or not np.linalg.slogdet(jacobian).sign:
+        if error.max() <= _ARRIVED or not np.linalg.slogdet(jacobian).sign:
             break
         residual = np.nan_to_num(wanted - theirs.located(x[None])[0])
         tried = x + _LENGTHS * np.linalg.solve(jacobian, residual)
         x = tried[np.argmin(errors(tried).sum(axis=1))]
-    missed = error > 1e-9
+    missed = error > _ARRIVED
     # An entry that has run into its bound holds back the steps of the others.
     at_bound = missed & (np.abs(jacobian).max(axis=1) < 1e-6 * scale)
     return Located(

@@ -15,22 +15,24 @@ def against_model(theirs: Mapping[str, Array], ours: Mapping[str, Array]) -> str
     pairs = [(name, theirs[name], ours[name]) for name in theirs if name in ours]
     if not pairs and len(theirs) == len(ours) == 1:
         pairs = [(name, theirs[name], values) for name in theirs for values in ours.values()]
-    return next(filter(None, (difference(*pair) for pair in pairs)), "")
+    return next(filter(None, (_difference(*pair) for pair in pairs)), "")
 
 
-def against_targets(theirs: Mapping[str, Array], t: Array | None, n: int, norm: float) -> str:
-    """`t` is None where there are too many targets to keep, and their length stands in."""
+def against_targets(
+    theirs: Mapping[str, Array], t: Array | None, n: int, norm: float | None
+) -> str:
+    """With too many targets to keep, `t` is None. Their count and any Euclidean norm stand in."""
     found = [
-        difference(name, values, t) if t is not None else _in_sum(name, values, n, norm)
+        _difference(name, values, t) if t is not None else _in_sum(name, values, n, norm)
         for name, values in theirs.items()
     ]
     return found[0] if found and all(found) else ""
 
 
-def difference(name: str, theirs: Array, ours: Array) -> str:
+def _difference(name: str, theirs: Array, ours: Array) -> str:
     theirs, ours = (np.asarray(values, dtype=float).ravel() for values in (theirs, ours))
     if len(theirs) != len(ours):
-        return _other(name, f"has {len(theirs):,} values, and the data have {len(ours):,}")
+        return _other_size(name, len(theirs), len(ours))
     differ = ~np.isclose(theirs, ours, rtol=_SAME, atol=0, equal_nan=True)
     if not differ.any():
         return ""
@@ -40,15 +42,19 @@ def difference(name: str, theirs: Array, ours: Array) -> str:
     return _other(name, f"is {theirs[k]:.7g} at row {k}, where the data have {ours[k]:.7g}")
 
 
-def _in_sum(name: str, theirs: Array, n: int, norm: float) -> str:
+def _in_sum(name: str, theirs: Array, n: int, norm: float | None) -> str:
     if theirs.size != n:
-        return _other(name, f"has {theirs.size:,} values, and the data have {n:,}")
+        return _other_size(name, theirs.size, n)
     own = float(np.linalg.norm(np.asarray(theirs, dtype=float)))
     return (
         ""
-        if np.isclose(own, norm, rtol=_SAME, atol=0)
+        if norm is None or np.isclose(own, norm, rtol=_SAME, atol=0)
         else _other(name, f"has a sum of squares of {own**2:.7g}, and the data have {norm**2:.7g}")
     )
+
+
+def _other_size(name: str, size: int, n: int) -> str:
+    return _other(name, f"has {size:,} values, and the data have {n:,}")
 
 
 def _other(name: str, how: str) -> str:

@@ -17,7 +17,7 @@ from workbench.analytic.exact import Exact, Scores
 from workbench.arrays import Array
 from workbench.checks import tails
 from workbench.checks.chance import errors_for, log_p_of
-from workbench.checks.convergence import LEAST, Diagnostics
+from workbench.checks.convergence import LEAST, LEAST_LENGTH, Diagnostics
 from workbench.checks.correlation import Pair, worst_pair
 from workbench.checks.departures import worst_first
 from workbench.checks.mixing import ess_of_mean
@@ -64,7 +64,7 @@ class _Tests(NamedTuple):
 
 def check_posterior(draws: Draws, exact: Exact, mixing: Diagnostics) -> Check:
     """Test the draws, with ArviZ's Monte Carlo errors."""
-    if not np.isfinite(draws.values[mixing.judged]).all() or draws.values.shape[2] < 8:
+    if not np.isfinite(draws.values[mixing.judged]).all() or draws.values.shape[2] < LEAST_LENGTH:
         return Check("posterior", "skipped", "Such draws cannot be judged.")
     scores = _scores(draws, exact)
     singles = scores.z[: len(scores.singles)]

@@ -57,7 +57,7 @@ class Slips:
         if terms[0] == INTERCEPT and len(terms) > 1:
             if _gives(np.append(0.0, right[1:]), w, allowed):
                 return LEFT_OUT
-            if self._is_plain and _gives(without_intercept(self.exact.fit), w, allowed):
+            if self.is_plain and _gives(without_intercept(self.exact.fit), w, allowed):
                 return NO_INTERCEPT
         order = best_order(w, right, allowed)
         if np.any(np.diff(order) < 0) and _gives(right, w[order], allowed):
@@ -73,7 +73,7 @@ class Slips:
     def in_noise(self, given: GivenScale, relative: float) -> str:
         betas = _misread(given, self.goal.beta, "β", "σ")
         betas |= {f"It is that of {text}.": fit.beta for text, fit in self._other_fits}
-        if self._is_plain:
+        if self.is_plain:
             betas |= _other_betas(given, self.estimate.w, MLE(self.exact.regression))
         return _in_scale(given, betas, self.goal.beta, relative * abs(given.power * given.value))
 
@@ -91,7 +91,7 @@ class Slips:
     def in_errors(self, se: Array, allowed: Array) -> str:
         right = self.goal.se
         others = {"They are variances: take their square roots.": right**2}
-        if self._is_plain:
+        if self.is_plain:
             mle = MLE(self.exact.regression)
             unit = np.linalg.norm(mle.fit.B, axis=1)
             if mle.estimates_noise:
@@ -111,7 +111,7 @@ class Slips:
         return found or (f"They are the right ones, {_FEW_DIGITS}." if is_coarse else "")
 
     @property
-    def _is_plain(self) -> bool:
+    def is_plain(self) -> bool:
         """Whether the goal is that of least squares."""
         return self.estimate.against == "mle" and not self.exact.regression.spec.group
 
@@ -141,7 +141,7 @@ class Slips:
         if regression.spec.group:
             pooled = Given(regression.arrowhead, 0.0, -math.inf)
             yield "These weights are those of a fit that leaves the groups out.", pooled.weights
-        elif self._is_plain and regression.spec.w_prior and exact.mode:
+        elif self.is_plain and regression.spec.w_prior and exact.mode:
             yield "These weights are the MAP under the prior, not the MLE.", exact.mode.w.to_numpy()
         if self.estimate.against == "map":
             yield "These weights are the posterior mean, not the mode.", exact.centre

@@ -52,6 +52,9 @@ class Verdict:
     def __getitem__(self, name: str) -> Check:
         return {each.name: each for check in self.checks for each in (check, *check.parts)}[name]
 
+    def __contains__(self, name: str) -> bool:
+        return any(each.name == name for check in self.checks for each in (check, *check.parts))
+
     @property
     def feedback(self) -> str:
         """A line on each part of an estimate, with any slip but no right value: for a student."""

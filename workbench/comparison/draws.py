@@ -147,7 +147,8 @@ def _called(located: Located, regression: Regression) -> dict[str, str]:
         entry = located.entries[place]
         is_named = place != labels.ABSENT and entry.variable not in ("w", *termlike)
         called[ours] = (entry.variable if entry.alone else entry.name()) if is_named else ours
-    for key, name in list(located.scales["noise"].items())[:1]:
+    if noise := located.scales["noise"]:
+        key, name = next(iter(noise.items()))
         called["beta" if key == "beta" else "sigma"] = name
     if regression.spec.has_tau:
         called["tau"] = next(iter(located.scales["tau"].values()), "tau")

@@ -109,7 +109,7 @@ def _exact(fit: MLE | GroupMLE, name: str, estimate: float, levels: Array) -> _R
         row = fit.summary(levels[1] - levels[0]).iloc[fit.regression.parameters.index(name)]
         law = "Student's t" if fit.estimates_noise else "the normal distribution"
         return _Row(estimate, row["lower"], row["upper"], f"From {law}: {covers}.")
-    if fit.regression.spec.has_tau and name == "tau" and not fit.estimates_noise:
+    if name == "tau" and not fit.estimates_noise:
         bounds = np.array([_tau_with_chi2(fit, level) for level in levels])
         return _row(
             estimate, bounds, f"From the χ² of the residuals at each τ (the Q-profile): {covers}."

@@ -14,7 +14,6 @@ from workbench.checks import draw_slips
 from workbench.checks.audit import audit_points, check_audit
 from workbench.checks.convergence import (
     LEAST,
-    USUAL,
     Diagnostics,
     check_convergence,
     diagnose,
@@ -80,7 +79,8 @@ def judge(
         draws = theirs.draws.draws
         mixing = diagnose(draws, first=1 if theirs.draws.lacks_intercept else 0)
         targets = shown.t if len(shown.t) == exact.fit.n else None
-        other_data = against_targets(theirs.draws.observed, targets, exact.fit.n, exact.fit.t_norm)
+        norm = None if design.spec.row_column else exact.fit.t_norm  # that of scaled targets
+        other_data = against_targets(theirs.draws.observed, targets, exact.fit.n, norm)
     if theirs.model and theirs.draws is None:
         checks += [
             Check(each, "skipped", "No draws were given.") for each in ("convergence", "posterior")
@@ -116,8 +116,7 @@ def sample_enough(engine: Engine, run: Run) -> tuple[Draws, Diagnostics]:
     while True:
         draws = engine.sample(run)
         found = diagnose(draws)
-        is_done = found.meets(USUAL) and not found.divergences
-        if is_done or not found.may_improve or 2 * run.draws > most:
+        if found.has_converged or not found.may_improve or 2 * run.draws > most:
             return draws, found
         run = replace(run, draws=2 * run.draws, careful=run.careful or bool(found.divergences))
 

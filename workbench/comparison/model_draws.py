@@ -27,7 +27,8 @@ def read_model_draws(given: Any, names: Any, joint: Joint) -> tuple[Draws, Mappi
     ndims = {names.get(k, k): len(v.shape) for v in parameters.variables for k in forms[v.name]}
     posterior, stats, observed = as_held(given, ndims, "draws")
     held = [str(name) for name in posterior.data_vars]
-    for name in set(names.values()) - set(held):
+    if unknown := set(names.values()) - set(held):
+        name = min(unknown)
         raise WorkbenchError(f"The draws have no variable `{name}`. {nearest(str(name), held)}")
     # A variable that `names` has taken does not stand for its namesake too.
     sources = names | {name: name for name in held if name not in {*names, *names.values()}}
@@ -70,7 +71,8 @@ def _checked(names: Any, forms: dict[str, _Forms]) -> dict[str, str]:
     names = {} if names is None else names
     if not isinstance(names, Mapping) or not all(isinstance(v, str) for v in names.values()):
         raise WorkbenchError('`names` must map the model\'s variables to yours: {"sigma": "s"}.')
-    for key in set(names).difference(*forms.values()):
+    if unknown := set(names).difference(*forms.values()):
+        key = min(unknown, key=str)
         raise WorkbenchError(f"The model has no variable `{key}`. {nearest(str(key), forms)}")
     return dict(names)
 

@@ -21,8 +21,7 @@ from workbench.design.binding import bind, rebind
 from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError, counted
 from workbench.linalg import sums
-from workbench.model.spec import Spec
-from workbench.priors import Flat
+from workbench.model.spec import USUAL_TAU, Spec
 from workbench.spelling import unique
 
 # PSIS holds a log-likelihood for every row and draw. At this size the exact error serves better.
@@ -87,7 +86,7 @@ def _names(specs: list[Spec]) -> list[str]:
 
 def _aspects(spec: Spec) -> list[str]:
     rows = [f"{kind} {column}" for kind in ("errors", "weights") if (column := getattr(spec, kind))]
-    on_tau = "" if spec.tau_prior == Flat("sigma") else spec.tau_prior.on_tau()
+    on_tau = "" if spec.tau_prior == USUAL_TAU else spec.tau_prior.on_tau()
     return [
         str(spec.model),
         "".join(rows),
@@ -156,12 +155,11 @@ def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) 
     import xarray as xr
 
     from workbench.bayes.idata import to_arviz
-    from workbench.checks.convergence import USUAL
     from workbench.comparison.judge import sample_enough
     from workbench.comparison.pointwise import Observed, log_likelihoods
 
     draws, diagnostics = sample_enough(engine, run)
-    if not diagnostics.meets(USUAL) or diagnostics.divergences:
+    if not diagnostics.has_converged:
         row["notes"].append("NUTS did not converge, so PSIS-LOO is left out.")
         return
     idata = to_arviz(draws)

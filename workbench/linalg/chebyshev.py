@@ -16,8 +16,8 @@ from workbench.design.blocks import Design
 from workbench.design.encoder import Encoder, Powers, Product
 from workbench.design.matrix import Banded, Matrix
 
-# Powers beyond this are collinear to rounding on any range.
-MOST_DEGREE = 40
+# More powers than this are collinear to rounding on any range.
+MOST_COLUMNS = 40
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def degree_in(design: Design) -> int:
 def in_series(design: Design) -> tuple[Design, Chebyshev] | None:
     """The design in Chebyshev's terms, if it holds a polynomial."""
     polynomial = design.encoder.powers()
-    if polynomial is None or not 2 <= len(polynomial.columns) <= MOST_DEGREE:
+    if polynomial is None or not 2 <= len(polynomial.columns) <= MOST_COLUMNS:
         return None
     least, most = design.rows.reduce(partial(_range, polynomial=polynomial), _join_ranges)
     degree = len(polynomial.columns) - 1

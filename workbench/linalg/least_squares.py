@@ -158,8 +158,8 @@ def _has_ten_digits(fit: LeastSquares, norms: Array) -> bool:
 
 def _by_series(design: Design) -> LeastSquares | None:
     """Solve for a polynomial in Chebyshev's terms. None if that would not hold every digit."""
-    found = chebyshev.in_series(design)
-    if not found or not _is_large(design):
+    found = chebyshev.in_series(design) if _is_large(design) else None
+    if not found:
         return None
     turned, series = found
     start = _by_cholesky(_gram(turned))

@@ -43,7 +43,9 @@ class Evaluation(NamedTuple):
     rows: int  # how many the likelihood was summed over
 
     def at(self, points: slice) -> "Evaluation":
-        likelihood, prior, weights_prior = (part.at(points) for part in self[:3])
+        likelihood = self.likelihood.at(points)
+        prior = self.prior.at(points)
+        weights_prior = self.weights_prior.at(points)
         return Evaluation(likelihood, prior, weights_prior, self.log_jacobian[points], self.rows)
 
 

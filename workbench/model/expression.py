@@ -100,6 +100,16 @@ class Expression:
     def columns(self) -> list[str]:
         return [node.name for node in walk(self.root) if isinstance(node, Column)]
 
+    @property
+    def inner(self) -> Node:
+        """The tree under any outermost transform."""
+        return self.root.arg if isinstance(self.root, Transform) else self.root
+
+    @property
+    def makes_several(self) -> bool:
+        """Whether it gives several columns."""
+        return isinstance(self.root, Transform) and self.root.name in OUTERMOST
+
 
 def walk(node: Node) -> Iterator[Node]:
     """Every node, children before parents."""

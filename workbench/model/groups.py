@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from workbench.errors import WorkbenchError
-from workbench.model.expression import OUTERMOST, Column, Expression, Transform
+from workbench.model.expression import Column, Expression, Transform
 
 # What stands for the group term while formulaic parses the rest.
 STAND_IN = "_group_"
@@ -68,7 +68,7 @@ def _slope(effect: str, by: str, factors: Mapping[str, Expression]) -> Expressio
         return None
     found = _SLOPE.fullmatch(effect)
     slope = factors.get(found[1] or found[2]) if found else None
-    if slope is None or (isinstance(slope.root, Transform) and slope.root.name in OUTERMOST):
+    if slope is None or slope.makes_several:
         raise several_effects(effect, by)
     return slope
 

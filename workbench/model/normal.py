@@ -15,6 +15,9 @@ from workbench.errors import WorkbenchError, counted, quoted
 # A covariance that was printed or inverted is symmetric to this share of its sds' product.
 _SYMMETRIC = 1e-6
 
+# How many values a prior lists when it is printed.
+_SHOWN = 6
+
 
 @dataclass(frozen=True)
 class ByTerm:
@@ -200,11 +203,11 @@ def _on(name: str, value: PerTerm, terms: tuple[str, ...]) -> Array:
     return np.full(len(terms), value)
 
 
-def _brief(value: PerTerm, most: int = 6) -> str:
+def _brief(value: PerTerm) -> str:
     shown = [f"{number:g}" for number in _numbers(value)]
     if isinstance(value, float):
         return shown[0]
     if isinstance(value, ByTerm):
         shown = [f"{name}: {text}" for name, text in zip(value.names, shown, strict=True)]
-    inside = ", ".join(shown if len(shown) <= most else [*shown[:most], "…"])
+    inside = ", ".join(shown if len(shown) <= _SHOWN else [*shown[:_SHOWN], "…"])
     return f"{{{inside}}}" if isinstance(value, ByTerm) else f"[{inside}]"

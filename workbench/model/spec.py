@@ -18,7 +18,7 @@ from workbench.spelling import unique
 # The defaults are known by their identity, so `dataclasses.replace` does not make them choices.
 _USUAL_NOISE = Flat("beta")
 _BY_THE_ERRORS = Known(1)
-_USUAL_TAU = Flat("sigma")
+USUAL_TAU = Flat("sigma")
 _RICHER = "write the model in PyMC and give it to `check`"
 
 
@@ -47,7 +47,7 @@ class Spec:
     target: str = "t"
     w_prior: Normal | Learnt | None = None
     noise_prior: Scale = _USUAL_NOISE
-    tau_prior: Scale = _USUAL_TAU
+    tau_prior: Scale = USUAL_TAU
     errors: str | None = None
     weights: str | None = None
     missing: Literal["refuse", "drop"] = "refuse"
@@ -65,7 +65,7 @@ class Spec:
                 f"A spec has one learnt scale at most, here that of `{self.group}`, and its other "
                 f"weights are flat. Leave out `w_prior`, or {_RICHER}."
             )
-        if not self.has_tau and self.tau_prior != _USUAL_TAU:
+        if not self.has_tau and self.tau_prior != USUAL_TAU:
             raise WorkbenchError(
                 "`tau_prior` is for a learnt scale, and this spec has none. Add a group term such "
                 "as `(1 | g)`, or `w_prior=priors.Learnt()`."

@@ -1,7 +1,7 @@
 """Plots over the input: the fit, its bands, and what it is made of.
 
-Each takes `x_range`, the span of its curves, and `truth`, a function to draw beside them. With
-`x_range`, a spec needs no rows.
+Each takes `x_range`, the span of its curves, and most take `truth`, a function to draw beside them.
+With `x_range`, a spec needs no rows.
 """
 
 from dataclasses import replace
@@ -55,7 +55,7 @@ def fit(
         whose = " of a new group" if spec.group else "" if is_noisy else " of the curve"
         _, lower, upper = believed.exact.band(new, prob).T
         ax.fill_between(
-            rows.grid, lower, upper, color="#DDDDDD", label=f"Bayesian {prob:.0%} band{whose}"
+            rows.grid, lower, upper, color="#DDDDDD", label=f"Bayesian {100 * prob:g}% band{whose}"
         )
     if scene.has_mle:
         ax.plot(rows.grid, rows.grid_Phi @ scene.mle.weights, **MLE, label="MLE")
@@ -96,7 +96,7 @@ def _against_predicted(
     new = NewRows.of(rows.Phi, rows.sd**2)[order]
     if believed and prob:  # each row has a width of its own
         _, lower, upper = believed.exact.band(new, prob).T
-        label = f"Bayesian {prob:.0%} band"
+        label = f"Bayesian {100 * prob:g}% band"
         ax.vlines(y[order], lower, upper, color="#D5D5D5", linewidth=2, label=label, zorder=0)
         # Against the posterior's predictions, w_ML has a place only where it makes the same ones.
         if not (spec.w_prior or spec.group or spec.row_column):
@@ -111,7 +111,7 @@ def _dashed_band(
     scene: Scene, ax: Axes, x: Array, new: NewRows, prob: float, is_plug_in: bool
 ) -> None:
     band = scene.mle.band(new, prob, "plug-in" if is_plug_in else "mean")
-    label = f"{'plug-in' if is_plug_in else 'classical'} {prob:.0%} band"
+    label = f"{'plug-in' if is_plug_in else 'classical'} {100 * prob:g}% band"
     for k, edge in enumerate(band[:, 1:].T):
         ax.plot(
             x, edge, color=MLE["color"], linewidth=1.3, linestyle="--", label=canvas.once(k, label)
@@ -209,7 +209,10 @@ def basis_functions(
     lines = []
     terms = scene.regression.encoder.common.terms
     for j, (term, phi) in enumerate(zip(terms, scene.rows.grid_Phi.T, strict=False)):
-        style: canvas.Style = {"color": canvas.CYCLE[j % 6], "linestyle": canvas.DASHES[j % 4]}
+        style: canvas.Style = {
+            "color": canvas.CYCLE[j % len(canvas.CYCLE)],
+            "linestyle": canvas.DASHES[j % len(canvas.DASHES)],
+        }
         lines += ax.plot(scene.rows.grid, phi, **style, label=literal(term))
     if is_alone:
         canvas.legend_beside(ax, lines[:_NAMED_FUNCTIONS])

@@ -14,7 +14,7 @@ from workbench.analytic.learnt.fits import EmpiricalBayes
 from workbench.analytic.learnt.given import Given
 from workbench.arrays import Array
 from workbench.design.binding import rebind
-from workbench.design.preview import along
+from workbench.design.preview import SHOWN_ROWS, along
 from workbench.errors import WorkbenchError
 from workbench.labels import by_term
 from workbench.linalg import sums
@@ -67,8 +67,8 @@ def updates(
         or n < scene.fit.n
     ):
         raise WorkbenchError(
-            "This plot needs two weights under `priors.Normal`, a known noise, and at most 2,000 "
-            "rows. For other models, try `plots.contours`."
+            "This plot needs two weights under `priors.Normal`, a known noise, and at most "
+            f"{SHOWN_ROWS:,} rows. For other models, try `plots.contours`."
         )
     stages = sorted({0, min(1, n), min(2, n), n}) if after is None else list(after)
     limits.whole("the length of after", len(stages), 1, _MOST_STAGES)
@@ -158,7 +158,7 @@ def equivalent_kernel(
     if at is not None or ax is not None:
         asked = _across(grid, [0.5]) if at is None else np.ravel(at)
         points = np.array([limits.finite("at", x) for x in asked.tolist()])
-        return _slices(scene, canvas.tidy(canvas.panel(ax)), points, root)
+        return _slices(scene, canvas.panel(ax), points, root)
     figure, (left, right) = canvas.panels(2, size=(4.8, 3.4))
     points = _across(grid, [0.25, 0.5, 0.75])
     _slices(scene, left, points, root)
@@ -181,15 +181,16 @@ def _slices(scene: Scene, ax: Axes, points: Array, root: Array) -> Figure:
     Phi, _ = along(scene.regression.encoder, points)
     kernels = (Phi @ root) @ (scene.rows.grid_Phi @ root).T
     ax.axhline(0, **GUIDE, label="_zero")
+    ax.locator_params(axis="x", nbins=5)
     for j, (x, kernel) in enumerate(zip(points, kernels, strict=True)):
         ax.plot(
             scene.rows.grid,
             kernel,
-            color=CYCLE[j % 6],
-            linestyle=DASHES[j % 4],
+            color=CYCLE[j % len(CYCLE)],
+            linestyle=DASHES[j % len(DASHES)],
             label=f"{name} = {x:.3g}",
         )
-        ax.plot(x, 0, "x", color=CYCLE[j % 6], label="_point")
+        ax.plot(x, 0, "x", color=CYCLE[j % len(CYCLE)], label="_point")
     return finish(ax, f"{name}′", f"k({name}, {name}′)", literal(scene.regression.spec.model, 45))
 
 

@@ -55,7 +55,7 @@ def overview(result: "Judged") -> Figure:
 
 def _title(result: "Judged") -> str:
     if (comparison := of_a_spec(result)) is None:
-        return "Your draws against the exact posterior"
+        return notes.CHECK_TITLE
     regression = comparison.exact.regression
     dropped = f", {regression.dropped:,} dropped" if regression.dropped else ""
     return f"{canvas.literal(notes.title(regression), 60)}  (N = {regression.fit.n:,}{dropped})"

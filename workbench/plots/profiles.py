@@ -48,7 +48,7 @@ def profile(
         ax,
         symbol(name),
         "relative height",
-        f"Under the curves: {prob:.0%} intervals",
+        f"Under the curves: {100 * prob:g}% intervals",
     )
 
 

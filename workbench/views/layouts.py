@@ -143,9 +143,7 @@ def of_intervals(result: "Intervals") -> Layout:
 
 def of_check(result: "ModelCheck") -> Layout:
     facts = [_how(result.exact), _draws(result, "yours")]
-    return _judged(
-        result, "Your draws against the exact posterior", facts, _model_notes(result.exact), ()
-    )
+    return _judged(result, say.CHECK_TITLE, facts, _model_notes(result.exact), ())
 
 
 def _judged(

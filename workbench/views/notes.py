@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # A prior that moves a weight by more standard errors than this is not a wide one.
 NOTABLE_SHIFT = 1.0
+CHECK_TITLE = "Your draws against the exact posterior"
 NO_MOMENT = (
     f"∞ or {ABSENT} stands for a moment that does not exist, because the tails are too heavy."
 )

@@ -13,6 +13,7 @@ from workbench.plots.page import Panel
 from workbench.plots.scene import chosen, of_a_spec, scene_of
 from workbench.storage.whole import write_whole
 from workbench.views.layout import render
+from workbench.views.notes import CHECK_TITLE
 
 if TYPE_CHECKING:
     from workbench.comparison.results import Comparison, Judged
@@ -34,11 +35,7 @@ class _Section(NamedTuple):
 def write_report(result: "Judged", path: str | os.PathLike[str]) -> None:
     """The page loads nothing from elsewhere, and runs no script."""
     comparison = of_a_spec(result)
-    heading = (
-        "Your draws against the exact posterior"
-        if comparison is None
-        else "Maximum likelihood against PyMC"
-    )
+    heading = CHECK_TITLE if comparison is None else "Maximum likelihood against PyMC"
     record = {} if comparison is None else _settings(comparison)
     record["Versions"] = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     with progress.stage("Drawing the report"):

@@ -13,14 +13,13 @@ import numpy as np
 from scipy.optimize import brentq
 
 from workbench.analytic.learnt.misfit import Misfit
-from workbench.arrays import Array
+from workbench.arrays import LOG_2PI, Array
 from workbench.model.kernel import Kernel
 from workbench.priors import Known, Scale
 
 # A scale's log prior, or else its known log precision.
 type Stated = Kernel | float
 
-_LOG_2PI = math.log(2 * math.pi)
 # u is sought this far to each side of the rows' own choice, to the last digit.
 _REACH = 256.0
 _HALVINGS = 53
@@ -64,7 +63,7 @@ class Surface:
             return self._height(u, a, self.misfit(u - a))
 
     def _height(self, u: Array, a: Array, misfit: Misfit) -> Array:
-        height = (self.rows * (u - _LOG_2PI) - misfit.log_det - np.exp(u) * misfit.squares) / 2
+        height = (self.rows * (u - LOG_2PI) - misfit.log_det - np.exp(u) * misfit.squares) / 2
         for prior, x in ((self.noise, u), (self.spread, a)):
             height = height + (prior.log_density(x) if isinstance(prior, Kernel) else 0.0)
         return np.asarray(height)

@@ -5,7 +5,7 @@ from workbench.data.passes import Passes, columns_of_words
 from workbench.data.source import Source
 from workbench.design.encoder import Encoder
 from workbench.design.formula import factors, learning
-from workbench.design.formula.encoder import FormulaEncoder, makes_several, response_of, schema_of
+from workbench.design.formula.encoder import FormulaEncoder, response_of, schema_of
 from workbench.design.formula.grouped import GroupedEncoder, with_group
 from workbench.errors import WorkbenchError
 from workbench.model.formula import parse_formula
@@ -49,7 +49,7 @@ def learn_formula(
     fields = {
         name: tuple(factors.evaluate(factor.root, factor, rows.first()[:1], states))
         for name, factor in parsed.factors.items()
-        if name not in levels and makes_several(factor)
+        if name not in levels and factor.makes_several
     }
     encoder = FormulaEncoder(text, available, target or "t", words, states, levels, fields)
     if group is None:

@@ -30,7 +30,7 @@ from workbench.design.formula.levels import places
 from workbench.design.formula.powers import longest_polynomial
 from workbench.design.matrix import Band, Banded, Matrix, side_by_side
 from workbench.errors import WorkbenchError, quoted
-from workbench.model.expression import OUTERMOST, Column, Expression, Transform, walk
+from workbench.model.expression import Column, Expression, Transform, walk
 from workbench.model.formula import ParsedFormula, parse_formula
 from workbench.spelling import INTERCEPT, unique
 
@@ -255,13 +255,9 @@ class FormulaEncoder(Encoder):
 
 def response_of(parsed: ParsedFormula, target: str) -> Expression:
     response = parsed.target or Expression(target, Column(target))
-    if makes_several(response):
+    if response.makes_several:
         raise WorkbenchError(f"The target must be one numeric column, not `{response.text}`.")
     return response
-
-
-def makes_several(factor: Expression) -> bool:
-    return isinstance(factor.root, Transform) and factor.root.name in OUTERMOST
 
 
 def schema_of(
@@ -270,7 +266,7 @@ def schema_of(
     numbers = []
     labels = []
     for number, factor in enumerate(expressions, start=1):
-        node = factor.root.arg if isinstance(factor.root, Transform) else factor.root
+        node = factor.inner
         is_target = ends_in_target and number == len(expressions)
         if factors.is_categorical(factor, words) and isinstance(node, Column) and not is_target:
             labels.append(node.name)

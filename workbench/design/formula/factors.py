@@ -67,7 +67,7 @@ def is_column(node: Node, among: tuple[str, ...]) -> bool:
 
 def categories(factor: Expression, checked: CheckedColumns, states: States) -> Labels:
     """The labels of a categorical factor."""
-    node = factor.root.arg if isinstance(factor.root, Transform) else factor.root
+    node = factor.inner
     if isinstance(node, Column):
         return checked.labels[node.name]
     values, codes = np.unique(evaluate(node, factor, checked, states), return_inverse=True)

@@ -58,11 +58,8 @@ def check_levels_meant(factor: Expression, levels: list[str]) -> None:
     if None in map(_value, others):
         marks = [level for level in marks if is_bare and level in (".", "?", *SHEET_ERRORS)]
     if marks:
-        raise WorkbenchError(
-            f"`{name}` holds {quoted(marks)}, which often stands for a missing value. If it does, "
-            f"empty those cells, or name it in a file's `blanks` option. If it is a category, "
-            f"list all the levels: `C({name}, levels={levels[:6]})`."
-        )
+        insist = f"If it is a category, list all the levels: `C({name}, levels={levels[:6]})`."
+        raise _marks_refusal(name, marks, insist)
     if is_bare:
         _check_bare(name, levels)
 
@@ -71,11 +68,15 @@ def check_groups_meant(name: str, levels: list[str]) -> None:
     """A mark of a missing value is no group, and two spellings of one are not two."""
     insist = "If they really are groups, make the column a pandas categorical."
     if marks := [level for level in (".", "?", "-", *SHEET_ERRORS) if level in levels]:
-        raise WorkbenchError(
-            f"`{name}` holds {quoted(marks)}, which often stands for a missing value. If it does, "
-            f"empty those cells, or name it in a file's `blanks` option. {insist}"
-        )
+        raise _marks_refusal(name, marks, insist)
     _check_spelt_alike(name, levels, insist)
+
+
+def _marks_refusal(name: str, marks: list[str], insist: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"`{name}` holds {quoted(marks)}, which often stands for a missing value. If it does, "
+        f"empty those cells, or name it in a file's `blanks` option. {insist}"
+    )
 
 
 def _check_bare(name: str, levels: list[str]) -> None:
