@@ -14,6 +14,7 @@ from workbench.arrays import Array
 from workbench.data.options import ALIGNED
 from workbench.data.sources.header import is_empty
 from workbench.data.sources.layout import Layout
+from workbench.data.sources.records import Dialect
 from workbench.data.sources.written import Batch, Plain
 from workbench.data.text import BLANKS
 
@@ -31,7 +32,7 @@ def at_once(block: str, layout: Layout, positions: Sequence[int], plain: Plain) 
     dialect = layout.dialect
     data = block.encode()
     lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-    if dialect.separator == ALIGNED or _has_odd_lines(block, layout):
+    if dialect.separator == ALIGNED or _has_odd_lines(block, dialect):
         return Parsed(block, lines, None)
     beyond = range(len(layout.names), layout.width)
     wanted = list(dict.fromkeys([*positions, *beyond])) or [0]
@@ -86,10 +87,11 @@ def _table(data: bytes, layout: Layout, wanted: list[int], quote: str, plain: Pl
         return None
 
 
-def _has_odd_lines(block: str, layout: Layout) -> bool:
-    quote, comment = layout.dialect.quote, layout.comment
+def _has_odd_lines(block: str, dialect: Dialect) -> bool:
+    quote = dialect.quote
+    comment = dialect.comment
     # Arrow takes a quote that follows a space as part of the cell.
-    if quote and quote in block and not layout.dialect.is_spaced and f" {quote}" in block:
+    if quote and quote in block and not dialect.is_spaced and f" {quote}" in block:
         return True
     return bool(comment and comment in block and re.search(rf"(?m)^\s*{re.escape(comment)}", block))
 

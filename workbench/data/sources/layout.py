@@ -17,7 +17,6 @@ from workbench.data.sources.header import (
     is_number,
 )
 from workbench.data.sources.records import Dialect, Record
-from workbench.data.text import SHEET_ERRORS
 from workbench.errors import WorkbenchError
 
 _SEPARATORS = (",", ";", "\t", "|", ALIGNED, " ")
@@ -39,7 +38,6 @@ class Layout:
     top: int
     # The most cells that a row may have. Those beyond `names` are empty.
     width: int
-    comment: str
     has_row_names: bool = False
 
     def fits(self, cells: Sequence[str]) -> bool:
@@ -76,53 +74,42 @@ class _Attempt:
 def find_layout(lines: list[str], wanted: Sequence[str], options: File, path: Path) -> Layout:
     """The separator under which the model's columns are found, and the rows agree with them."""
     quote = '"' if options.quote is None else options.quote
+    comment = "#" if options.comment is None else options.comment
     separators = [options.separator] if options.separator else _SEPARATORS
-    attempts = (_attempt(lines, Dialect(s, quote), wanted, options) for s in separators)
+    attempts = (_attempt(lines, Dialect(s, quote, comment), wanted, options) for s in separators)
     best = max(attempts, key=_Attempt.rank)
     check_header(best.header, [record.cells for record in best.records], options, path)
     if options.names is not None or not best.header.matches:
         return best.layout
     header = best.records[best.header.row]
-    is_padded = best.layout.dialect.is_spaced and not is_comment(
-        header.text[0], best.layout.comment
-    )
+    dialect = best.layout.dialect
+    is_padded = dialect.is_spaced and not dialect.is_comment(header.text[0])
     if is_padded and (cuts := column_cuts(header.text[0], [row.text[0] for row in best.body])):
-        best = _attempt(lines, Dialect(ALIGNED, quote, cuts), wanted, options)
-    if best.layout.dialect.is_spaced and options.header is None and _is_prose(best):
+        best = _attempt(lines, Dialect(ALIGNED, quote, comment, cuts), wanted, options)
+    if dialect.is_spaced and options.header is None and _is_prose(best):
         raise WorkbenchError(
-            f"Line {header.line} of {path}, `{header.text[0].strip()[:80]}`, mentions the model's "
-            f"columns, but may be a comment and not the header. {NAME_THEM} If it is the header, "
-            f"set `header={best.header.row}`."
+            f"Line {header.line} of {path}, {header}, mentions the model's columns, but may be a "
+            f"comment. {NAME_THEM} If it is the header, set `header={best.header.row}`."
         )
     return _with_row_names(best, path)
 
 
-def is_comment(line: str, comment: str) -> bool:
-    text = line.lstrip()
-    return bool(comment) and text.startswith(comment) and not text.startswith(SHEET_ERRORS)
-
-
 def _attempt(lines: list[str], dialect: Dialect, wanted: Sequence[str], options: File) -> _Attempt:
-    comment = "#" if options.comment is None else options.comment
-
-    def stands_alone(number: int, line: str) -> bool:
-        return number in options.skip_lines or is_comment(line, comment)
-
-    records = list(dialect.records(enumerate(lines, start=1), stands_alone))
+    records = list(dialect.records(enumerate(lines, start=1), options.skip_lines))
     records = [r._replace(cells=[]) if r.line in options.skip_lines else r for r in records]
     header = find_header([record.cells for record in records], wanted, options)
     below = [record for record in records[header.row + 1 :] if not is_empty(record.cells)]
-    body = [record for record in below if not is_comment(record.text[0], comment)]
+    body = [record for record in below if not dialect.is_comment(record.text[0])]
     if not body and options.comment is None:  # every row starts with `#`, as colours do
         body = below
-        comment = ""
+        dialect = replace(dialect, comment="")
     names = header.names
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(names)
-    if dialect.is_spaced and names[:1] == (comment,) and not _is_counted(body, len(names)):
+    if dialect.is_spaced and names[:1] == (dialect.comment,) and not _is_counted(body, len(names)):
         names = names[1:]
     own = records[header.row] if 0 <= header.row < len(records) else Record(0, [], [""])
     top = own.line + len(own.text) - 1
-    layout = Layout(dialect, names, own.line, top, max(width, len(names)), comment)
+    layout = Layout(dialect, names, own.line, top, max(width, len(names)))
     return _Attempt(records, header, body, layout)
 
 
@@ -141,7 +128,7 @@ def _is_prose(attempt: _Attempt) -> bool:
         return False
     if any(name.lower() in _JOINING or name[0] in "([" for name in names[1:-1]):
         return True
-    if not is_comment(header.text[0], layout.comment) or not attempt.body:
+    if not layout.dialect.is_comment(header.text[0]) or not attempt.body:
         return False
     # A commented header stands right above its rows, and has a name for each cell.
     between = [r for r in attempt.records if header.line < r.line < attempt.body[0].line]

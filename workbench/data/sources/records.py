@@ -1,16 +1,19 @@
 """Cut the lines of a text file into cells, and keep each record's line."""
 
 import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from workbench import limits, runtime
+from workbench import runtime
 from workbench.data.options import ALIGNED
+from workbench.data.text import SHEET_ERRORS
 
 _NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", ALIGNED: "runs of spaces"}
+# The most that `csv` takes on every platform. The reader has lower limits of its own.
+_ANY_LENGTH = 2**31 - 1
 
 
 class Record(NamedTuple):
@@ -20,11 +23,15 @@ class Record(NamedTuple):
     cells: list[str]
     text: list[str]
 
+    def __str__(self) -> str:
+        return f"`{self.text[0].strip()[:80]}`"
+
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
     quote: str
+    comment: str
     # Where the columns of a lined-up table part, so that a cell may hold spaces or be empty.
     cuts: tuple[int, ...] = ()
 
@@ -32,22 +39,25 @@ class Dialect:
     def is_spaced(self) -> bool:
         return self.separator in (" ", ALIGNED)
 
-    def records(
-        self, lines: Iterator[tuple[int, str]], stands_alone: Callable[[int, str], bool]
-    ) -> Iterator[Record]:
-        """A line that `stands_alone`, such as a comment, never runs on into the next."""
+    def is_comment(self, line: str) -> bool:
+        text = line.lstrip()
+        is_marked = bool(self.comment) and text.startswith(self.comment)
+        return is_marked and not text.startswith(SHEET_ERRORS)
+
+    def records(self, lines: Iterator[tuple[int, str]], listed: Container[int]) -> Iterator[Record]:
+        """A comment, or a line that is `listed` to be skipped, never runs on into the next."""
         for number, line in lines:
             taken = [line]
             if self.quote and self.quote in line and not self._lines_up(line):
-                following = iter(()) if stands_alone(number, line) else lines
-                cells = next(self._reader(_taking(following, taken)))
+                following = iter(()) if number in listed or self.is_comment(line) else lines
+                cells = self._unquoted(_taking(following, taken))
             else:
                 cells = self.split(line)
             yield Record(number, cells, taken)
 
     def cells(self, line: str) -> list[str]:
         """The cells of a line that stands alone."""
-        return next(self.records(iter([(0, line)]), lambda *_: True)).cells
+        return next(self.records(iter([(0, line)]), ())).cells
 
     def split(self, line: str) -> list[str]:
         """The cells of a line, with no regard to quotes."""
@@ -61,7 +71,7 @@ class Dialect:
     def is_well_quoted(self, record: Record) -> bool:
         """Whether each quote closes, and at the end of its cell."""
         try:
-            next(self._reader(iter(record.text), strict=True))
+            self._unquoted(iter(record.text), strict=True)
         except csv.Error:
             return False
         return True
@@ -69,10 +79,11 @@ class Dialect:
     def _lines_up(self, line: str) -> bool:
         return bool(self.cuts) and not "".join(line[cut : cut + 1] for cut in self.cuts).strip()
 
-    def _reader(self, lines: Iterator[str], strict: bool = False) -> Iterator[list[str]]:
+    def _unquoted(self, lines: Iterator[str], strict: bool = False) -> list[str]:
+        """The cells of the first record."""
         if self.separator == ALIGNED:
             lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-        return csv.reader(
+        reader = csv.reader(
             lines,
             delimiter=" " if self.is_spaced else self.separator,
             quotechar=self.quote,
@@ -80,6 +91,8 @@ class Dialect:
             escapechar="\\" if self.is_spaced else None,  # as R's `write.table` has it
             strict=strict,
         )
+        with _LONG_CELLS:
+            return next(reader)
 
     def __str__(self) -> str:
         return _NAMES.get(self.separator, f"`{self.separator}`")
@@ -96,11 +109,11 @@ def _taking(lines: Iterator[tuple[int, str]], taken: list[str]) -> Iterator[str]
 @contextmanager
 def _long_cells() -> Iterator[None]:
     usual = csv.field_size_limit()
-    csv.field_size_limit(max(usual, limits.LINE_LENGTH))
+    csv.field_size_limit(max(usual, _ANY_LENGTH))
     try:
         yield
     finally:
         csv.field_size_limit(usual)
 
 
-long_cells = runtime.Shared(_long_cells)
+_LONG_CELLS = runtime.Shared(_long_cells)
