@@ -12,7 +12,7 @@ from workbench.analytic.mle import MLE
 from workbench.analytic.posterior import ExactPosterior
 from workbench.data.checked import Schema
 from workbench.design import blocks
-from workbench.linalg import least_squares, sums
+from workbench.linalg import solver, sums
 
 
 @pytest.fixture(params=[20, 20_000])
@@ -26,8 +26,7 @@ def failed(request, cubic):
 
 
 def spoil_solution(monkeypatch, change):
-    solve = least_squares.solve
-    monkeypatch.setattr(least_squares, "solve", lambda design: change(solve(design)))
+    monkeypatch.setattr("workbench.analytic.solve.solve", lambda *args: change(solver.solve(*args)))
 
 
 def test_a_lost_row(failed, monkeypatch):

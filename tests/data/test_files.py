@@ -15,6 +15,7 @@ import xlwt
 from numpy.testing import assert_allclose
 
 import workbench as wb
+from workbench import limits
 from workbench.data.sources import delimited
 from workbench.data.sources.files import Files
 
@@ -544,3 +545,15 @@ def test_no_row_is_lost_after_a_cell_that_runs_into_the_next_block(block, tmp_pa
     lines = 2 + np.cumsum([0, *(note.count("\n") + 1 for note in notes[:-1])])
     assert np.concatenate([raw.origin.lines for raw in chunks]).tolist() == lines.tolist()
     assert source.count() == 300
+
+
+def test_a_long_cell_beside_an_empty_one_is_read(tmp_path):
+    text = f'x,y,n\n1,2,a\n2,4,a\n,9,"{"a" * 200_000}"\n3,7,a\n'
+    assert slope(text, tmp_path, wb.Spec("y ~ x", missing="drop")) == pytest.approx(2.5)
+
+
+def test_a_record_that_never_ends_is_refused_at_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(limits, "LINE_LENGTH", 100)
+    with pytest.raises(wb.WorkbenchError, match="quoted cell on line 3"):
+        slope('x,y,n\n1,2,a\n2,4,"a\n' + 'b","a\n' * 100 + 'b"\n', tmp_path)

@@ -6,6 +6,7 @@ import tempfile
 import time
 import tracemalloc
 from functools import partial
+from unittest import mock
 
 import dask
 import dask.dataframe as dd
@@ -119,6 +120,21 @@ def replaced_before_the_second_pass(table, path, monkeypatch):
 def test_a_text_file_is_read_once(table, tmp_path, monkeypatch):
     fit = replaced_before_the_second_pass(table, tmp_path / "a.csv", monkeypatch)
     assert_allclose(fit.w, smf.ols("t ~ center(x)", table[:1000]).fit().params)
+
+
+@pytest.mark.parametrize("late_slope", [1, 1000])
+def test_a_fit_that_needs_one_pass_writes_nothing_to_disk(late_slope, tmp_path, monkeypatch):
+    x, noise = np.random.default_rng(0).normal(size=(2, N)).round(6)
+    x[N // 2 :] += late_slope / 10
+    t = x * np.where(np.arange(N) < N // 2, 1, late_slope) + noise
+    pd.DataFrame({"x": x, "t": t}).to_csv(tmp_path / "a.csv", index=False)
+    monkeypatch.setattr(passes, "KEPT_VALUES", N)  # room for half the rows
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1 << 20)
+    opened = mock.Mock(wraps=tempfile.TemporaryFile)
+    monkeypatch.setattr(tempfile, "TemporaryFile", opened)
+    fit = wb.mle(wb.Spec("t ~ x"), tmp_path / "a.csv")
+    assert (fit.n, fit.skipped, opened.called) == (N, 0, late_slope > 1)
+    assert_allclose(fit.w[::-1], np.polyfit(x, t, 1), rtol=1e-10)
 
 
 def test_a_file_that_is_read_again_must_not_have_changed(table, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from tests import oracles
-from workbench.linalg import least_squares, sums
+from workbench.linalg import solver, sums
 
 REPEATS = 500
 
@@ -45,7 +45,7 @@ def test_it_gives_what_twice_the_digits_give_without_them(model):
             z=rng.normal(size=len(x)), g=rng.choice(list("abcdefghijklmnopqrst"), len(x))
         )
     spec = wb.Spec(model)
-    with mock.patch.object(least_squares, "_by_series", return_value=None):
+    with mock.patch.object(solver, "_by_series", return_value=None):
         slow = wb.mle(spec, table)
     with mock.patch.object(sums, "exact_residuals", side_effect=AssertionError):
         result = wb.compare(spec, table, seed=0)
@@ -77,7 +77,7 @@ def test_small_weights_beside_a_large_one_keep_their_digits(noise):
     x = rng.uniform(1, 3, 200_000)
     data = x, (x / 3) ** 5 + rng.normal(0, noise, len(x))
     spec = wb.Spec(wb.basis.Polynomial(5))
-    with mock.patch.multiple(least_squares, _by_series=lambda *_: None, MANY_ROWS_GOAL=1e-15):
+    with mock.patch.multiple(solver, _by_series=lambda *_: None, MANY_ROWS_GOAL=1e-15):
         expected = wb.mle(spec, data).w
     assert_allclose(wb.mle(spec, data).w, expected, rtol=1e-12)
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from tests import oracles
+from workbench.data.passes import Passes
 from workbench.data.sources import memory
 from workbench.design import blocks
 from workbench.linalg.compensated import SlicedMatrix
@@ -78,6 +79,35 @@ def test_many_rows_match_their_repeated_few(offset, noise):
     fit = wb.mle(wb.Spec(wb.basis.Polynomial(2)), (np.tile(x, 3000), np.tile(t, 3000)))
     assert oracles.digits(fit.w, w) > 12
     assert oracles.digits(fit.rss, 3000 * rss) > 10
+
+
+@pytest.mark.parametrize(
+    ("offset", "is_sorted", "passes"), [(0, False, 1), (5, False, 1), (5, True, 2), (300, False, 2)]
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_first_rows_save_a_pass_unless_they_mislead(offset, is_sorted, passes, weighted):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 2))
+    t = 1000 + x @ [30, 2] + np.sin(3 * x[:, 0])
+    x += offset
+    factor = rng.choice([1.0, 2.0], 400) if weighted else np.ones(400)
+    w, rss = oracles.least_squares(np.c_[np.ones(400), x] * factor[:, None], t * factor)
+    rows = pd.DataFrame(np.tile(np.c_[x, t, factor**2], (500, 1)), columns=list("abtn"))
+    rows = rows.sort_values("a") if is_sorted else rows.sample(frac=1, random_state=0)
+    spec = wb.Spec("t ~ a + b", weights="n" if weighted else None)
+    with mock.patch.object(Passes, "reduce", autospec=True, side_effect=Passes.reduce) as reduce:
+        fit = wb.mle(spec, rows)
+    assert reduce.call_count == passes
+    assert oracles.digits(fit.w, w) > 12
+    assert oracles.digits(fit.rss, 500 * rss) > 12
+
+
+def test_first_rows_of_a_far_smaller_size_do_no_harm():
+    x, noise = np.random.default_rng(0).normal(size=(2, 100_000))
+    t = 1e55 * (1000 * x + noise)
+    x *= np.where(np.arange(len(x)) < 50_000, 1e-58, 1e58)
+    slope, intercept = np.polyfit(x / 1e58, t / 1e55, 1)
+    assert_allclose(wb.mle(LINE, (x, t)).w, [1e55 * intercept, slope / 1000], rtol=1e-10)
 
 
 def test_collinearity_is_found_among_many_rows():

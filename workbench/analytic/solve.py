@@ -13,7 +13,8 @@ from workbench.arrays import EPS, Array
 from workbench.design.binding import bind
 from workbench.design.blocks import Design
 from workbench.errors import WorkbenchError
-from workbench.linalg import groups, least_squares, sums
+from workbench.linalg import groups, sums
+from workbench.linalg.solver import solve
 from workbench.model.spec import Spec
 from workbench.spelling import INTERCEPT
 
@@ -24,11 +25,16 @@ if TYPE_CHECKING:
 _LITERAL_ROUNDINGS = 1e3
 
 
-def regress(design: Design) -> Regression:
-    """Reduce the rows to what they say about w."""
-    fit = groups.solve(design).factor() if design.spec.group else least_squares.solve(design)
+def regress(design: Design, is_last: bool = False) -> Regression:
+    """Reduce the rows to what they say about w. Say if this `is_last` to need them."""
+    has_intercept = design.terms[0] == INTERCEPT
+    means = design.weights.means
+    if design.spec.group:
+        fit = groups.solve(design).factor()
+    else:
+        fit = solve(design, is_last and has_intercept)
     constant = np.zeros(len(design.terms))
-    if design.terms[0] == INTERCEPT:
+    if has_intercept:
         constant[0] = 1.0
     elif fit.is_unique and not design.spec.group:
         constant = sums.constant_in(design, fit.B, fit.norms)
@@ -40,7 +46,7 @@ def regress(design: Design) -> Regression:
         reading=design.rows.source.reading(),
         log_factor=design.log_factor,
         constant=constant,
-        means=design.weights.means,
+        means=means,
     )
 
 
@@ -96,7 +102,7 @@ def mle(
         design = bind(spec, data)
         if spec.group and solver != "auto":
             raise WorkbenchError('The book has no formula for a group term. Use `solver="auto"`.')
-        regression = regress(design)
+        regression = regress(design, is_last=solver == "auto")
         found = MLE(regression) if solver == "pinv" else maximum(regression).unique()
         if solver == "auto":
             return found

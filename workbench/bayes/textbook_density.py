@@ -23,6 +23,8 @@ from workbench.model.spec import Spec
 
 # Below this many rows, running the graph in NumPy is done before Numba would have compiled it.
 COMPILE_FROM_ROWS = 10_000_000
+# On fewer rows, stepping through the graph costs more than its arithmetic.
+_ROWS_A_CALL = 1 << 16
 # Without this rewrite, one node of the gradient would loop over the rows in Python.
 _IN_NUMPY = Mode(linker="py", optimizer="fast_compile").including("local_second_to_alloc")
 # PyTensor functions hold their own working memory, and Dask workers run several threads.
@@ -39,7 +41,9 @@ def evaluate(design: Design, points: Points) -> Evaluation:
     outline, values = textbook.describe(design.weights)
     compiled = design.rows.counts().n >= COMPILE_FROM_ROWS and not design.encoder.is_banded
     task = partial(_likelihood, points=points, spec=design.spec, compiled=compiled)
-    likelihood, rows = design.raw.reduce("Auditing every row", task, add_fields, dense=True)
+    likelihood, rows = design.raw.reduce(
+        "Auditing every row", task, add_fields, dense=True, least_rows=_ROWS_A_CALL
+    )
     kinds = tuple((name, np.asarray(v).dtype.name, np.ndim(v)) for name, v in values.items())
     function = _prior_function(outline._replace(rows=None), kinds)
     with _LOCK, np.errstate(all="ignore"):

@@ -1,7 +1,9 @@
 """The one way from a source to checked columns, pass after pass."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,7 +13,7 @@ import numpy as np
 from workbench import parallel, progress
 from workbench.data import convert
 from workbench.data.checked import CheckedColumns, Schema
-from workbench.data.source import CHUNK_ROWS, Merge, RawColumns, Source, fold
+from workbench.data.source import Merge, RawColumns, Source, fold
 from workbench.data.spool import Spool
 from workbench.data.totals import Totals
 from workbench.errors import WorkbenchError
@@ -43,7 +45,9 @@ class Passes:
         self.schema = schema
         self._drop = drop
         self._counts: Counts | None = None
+        self._first: CheckedColumns | None = None
         self._kept: Spool | None = None
+        self._keeps = True
 
     def counts(self) -> Counts:
         """From the first pass, which is made now if none has been."""
@@ -58,13 +62,26 @@ class Passes:
 
     def first(self) -> CheckedColumns:
         """Some complete rows from the top."""
+        self._first = self._first or self._read_first()
+        return self._first
+
+    @contextmanager
+    def unkept(self) -> Iterator[None]:
+        """For a pass that is likely the last: it keeps none of a file's rows."""
+        self._keeps = self.source.in_memory
+        try:
+            yield
+        finally:
+            self._keeps = True
+
+    def _read_first(self) -> CheckedColumns:
         if not self.source.local and (raw := self.source.first(self.schema.names)):
             checked = self.schema.read(raw, self._drop)
             if len(checked):
                 return checked
-        # One chunk is read to the end, so that it is kept and not checked again.
-        is_small = self.source.in_memory and self.source.count() <= CHUNK_ROWS
-        for checked in list(self) if is_small else self:
+        if self.source.is_small:  # read to the end, so that it is kept and not checked again
+            deque(self, maxlen=0)
+        for checked in self:
             return checked
         raise self._no_rows()
 
@@ -99,7 +116,7 @@ class Passes:
             yield from self._kept
             return
         room = math.inf if self.source.in_memory else KEPT_VALUES / max(len(self.schema.names), 1)
-        kept = Spool(room, on_disk=self.source.is_parsed)
+        kept = Spool(room, self.source.is_parsed) if self._keeps else Spool(0, on_disk=False)
         rows = 0
         report = progress.reporter()
         totals = Totals()

@@ -1,10 +1,10 @@
 """Refuse a file's row of totals or means, by what it holds. It would pass for an observation."""
 
+import heapq
 import re
 from collections import Counter, deque
 from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ _TOWERS = 3
 # A sum of rounded values misses the rounded sum by up to this share.
 _ROUNDED = 0.01
 _EXACT = 1e-9
-# So many values seldom add up to another by chance. They are counted no further.
+# So many values seldom add up to another by chance. A chunk's are counted no further.
 _MANY = 8
 _LABEL = re.compile(r"\b((grand|sub)?totals?|sum|summe|mean|average|avg)\b", re.IGNORECASE)
 
@@ -36,21 +36,25 @@ class _Others(NamedTuple):
     nonzero: Array
     present: Array
 
-    def plus(self, rows: Array) -> "_Others":
-        with np.errstate(all="ignore"):
-            total = rows.sum(axis=0)
-        present = np.full(len(total), len(rows))
-        if not np.isfinite(total).all():
+    @classmethod
+    def of(cls, rows: Array) -> "_Others":
+        present = np.full(rows.shape[1], len(rows))
+        if not np.isfinite(largest := _largest(rows)).all():
             present = np.isfinite(rows).sum(axis=0)
-            rows = np.where(np.isfinite(rows), rows, 0.0)
-            total = rows.sum(axis=0)
-        largest = np.maximum(rows.max(axis=0, initial=0), -rows.min(axis=0, initial=0))
-        is_counting = np.any(self.nonzero < _MANY)
+            rows = _filled(rows)
+            largest = _largest(rows)
+        nonzero = np.count_nonzero(rows[:_MANY], axis=0)
+        if np.any(nonzero < _MANY):
+            nonzero = np.count_nonzero(rows, axis=0)
+        with np.errstate(all="ignore"):
+            return cls(rows.sum(axis=0), largest, nonzero, present)
+
+    def plus(self, more: "_Others") -> "_Others":
         return _Others(
-            self.total + total,
-            np.maximum(self.largest, largest),
-            self.nonzero + (np.count_nonzero(rows, axis=0) if is_counting else 0),
-            self.present + present,
+            self.total + more.total,
+            np.maximum(self.largest, more.largest),
+            self.nonzero + more.nonzero,
+            self.present + more.present,
         )
 
 
@@ -58,103 +62,115 @@ _NONE = _Others(*np.zeros((4, 1)))
 
 
 class _Suspect(NamedTuple):
+    """A row, and the rows that it may stand for."""
+
     values: Array
-    text: Callable[[], str]
+    text: str
     origin: Origin
     row: int
-
-
-class _Tower(NamedTuple):
-    """A row that towers in so many columns, as a total does that was sorted in among its rows."""
-
-    columns: int
-    suspect: _Suspect
     others: _Others
+
+    def towers(self) -> int:
+        """In how many columns it dwarfs the others, as a total does that was sorted in."""
+        return int(np.sum(np.abs(self.values) > _TOWERING * self.others.largest))
+
+
+class _Chunk(NamedTuple):
+    """Rows of numbers, and what the rows above them come to."""
+
+    values: Array
+    checked: CheckedColumns
+    text_of: Callable[[int], str]
+    above: _Others
+
+    def suspect(self, k: int, beside: Array) -> _Suspect:
+        """Row k, against the rows above the chunk and those `beside` it in the chunk."""
+        row = int(self.checked.rows[k])
+        others = self.above.plus(_Others.of(beside))
+        return _Suspect(self.values[k].copy(), self.text_of(k), self.checked.origin, row, others)
+
+    def against_above(self, k: int) -> _Suspect:
+        return self.suspect(k, self.values[:k])
+
+    def against_all(self, k: int) -> _Suspect:
+        return self.suspect(k, np.delete(self.values, k, axis=0))
 
 
 class Totals:
     """Follows the numeric columns of one file after another, chunk by chunk."""
 
     def __init__(self) -> None:
-        self._first: list[_Suspect] = []
-        self._rest = _NONE  # the rows so far, but for the first
-        self._last: deque[tuple[_Suspect, _Others]] = deque(maxlen=_LAST_ROWS)
-        self._towers: list[_Tower] = []
+        self._above = _NONE
+        # The first row and then those that tower, each against all other rows so far.
+        self._followed: list[_Suspect] = []
+        self._last: deque[_Chunk] = deque(maxlen=_LAST_ROWS)
 
     def watch(self, checked: CheckedColumns, text_of: Callable[[int], str]) -> None:
-        """Judge the rows that stand out now, and keep the first and the last for `finish`."""
+        """Judge the rows that stand out now, and keep those that only `finish` can judge."""
         if not checked.numbers or not len(checked):
             return
-        values = checked.matrix(tuple(checked.numbers))
-
-        def suspect(k: int) -> _Suspect:
-            return _Suspect(
-                values[k].copy(), partial(text_of, k), checked.origin, int(checked.rows[k])
-            )
-
-        start = 0 if checked.origin.start else 1
-        if start:
+        if checked.origin.start == 0:
             self.finish()
-            self._first = [suspect(0)]
-        first = self._first[0].values[None]
-        above = self._rest.plus(first)
-        tail = max(len(values) - _LAST_ROWS, start)
-        self._rest = self._rest.plus(values[start:tail])
-        reach = self._rest.plus(values[tail:]).largest
-        for k in _standing_out(values[start:], above, reach):
-            _judge(suspect(start + k), above.plus(values[start : start + k]))
-        towers = [tower._replace(others=tower.others.plus(values)) for tower in self._towers]
-        for k, columns in _towering(values[start:], above, reach).most_common(_TOWERS):
-            others = above.plus(np.delete(values[start:], k, axis=0))
-            towers.append(_Tower(columns, suspect(start + k), others))
-        standing = (t for t in towers if np.any(np.abs(t.suspect.values) > t.others.largest))
-        self._towers = sorted(standing, key=lambda tower: -tower.columns)[:_TOWERS]
-        for k in range(tail, len(values)):
-            self._last.append((suspect(k), self._rest.plus(first)))
-            self._rest = self._rest.plus(values[[k]])
+        chunk = _Chunk(checked.matrix(tuple(checked.numbers)), checked, text_of, self._above)
+        own = _Others.of(chunk.values)
+        for k in _standing_out(chunk, own):
+            _judge(chunk.against_above(k))
+        followed = [each._replace(others=each.others.plus(own)) for each in self._followed]
+        first, *towers = followed or [chunk.against_all(0)]
+        towers += map(chunk.against_all, _towering(chunk, own))
+        self._followed = [first, *heapq.nlargest(_TOWERS, towers, key=_Suspect.towers)]
+        self._above = self._above.plus(own)
+        if len(checked) >= _LAST_ROWS:
+            self._last.clear()
+        self._last.append(chunk)
 
     def finish(self) -> None:
         """At the end of a file."""
-        for suspect, others in [*self._last, *((first, self._rest) for first in self._first)]:
-            _judge(suspect, others)
-        for tower in self._towers:
-            _judge(tower.suspect, tower.others)
+        ends = [(chunk, k) for chunk in self._last for k in range(len(chunk.values))[-_LAST_ROWS:]]
+        for chunk, k in ends[-_LAST_ROWS:]:
+            _judge(chunk.against_above(k))
+        for suspect in self._followed:
+            _judge(suspect)
+        self._above = _NONE
+        self._followed = []
         self._last.clear()
-        self._towers = []
-        self._rest = _NONE
 
 
-def _standing_out(values: Array, above: _Others, reach: Array) -> list[int]:
-    """The rows that in some column exceed all above them, and are near their sum.
+def _largest(rows: Array) -> Array:
+    return np.asarray(np.maximum(rows.max(axis=0, initial=0), -rows.min(axis=0, initial=0)))
 
-    `reach` is each column's largest value, with these rows.
-    """
+
+def _filled(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0.0)
+
+
+def _standing_out(chunk: _Chunk, own: _Others) -> list[int]:
+    """The rows that in some column exceed all above them, and are near their sum."""
     found: set[int] = set()
-    for column, total, largest, most in zip(
-        values.T, above.total, above.largest, reach, strict=True
-    ):
-        if most > largest:
-            filled = np.where(np.isfinite(column), column, 0.0)
-            before = total + np.cumsum(filled) - filled
-            records = np.maximum.accumulate(np.append(largest, np.abs(filled[:-1])))
-            near = np.abs(filled - before) <= _ROUNDED * np.abs(before)
-            found.update(np.flatnonzero(near & (np.abs(filled) > records)).tolist())
+    total, largest, _ = np.broadcast_arrays(chunk.above.total, chunk.above.largest, own.largest)
+    for j in np.flatnonzero(own.largest > largest):
+        column = _filled(chunk.values[:, j])
+        before = total[j] + np.cumsum(column) - column
+        records = np.maximum.accumulate(np.append(largest[j], np.abs(column[:-1])))
+        near = np.abs(column - before) <= _ROUNDED * np.abs(before)
+        found.update(np.flatnonzero(near & (np.abs(column) > records)).tolist())
     return sorted(found)
 
 
-def _towering(values: Array, above: _Others, reach: Array) -> Counter[int]:
-    """In how many columns each row towers over all the others so far."""
+def _towering(chunk: _Chunk, own: _Others) -> list[int]:
+    """The rows that tower over all the others so far, in the most columns."""
     found: Counter[int] = Counter()
-    for j in np.flatnonzero(reach > _TOWERING * above.largest):
-        sizes = np.nan_to_num(np.abs(values[:, j]), posinf=0.0)
-        if np.count_nonzero(_TOWERING * sizes >= reach[j]) == 1:
+    for j in np.flatnonzero(own.largest > _TOWERING * chunk.above.largest):
+        sizes = np.abs(_filled(chunk.values[:, j]))
+        if np.count_nonzero(_TOWERING * sizes >= own.largest[j]) == 1:
             found[int(np.argmax(sizes))] += 1
-    return found
+    return [k for k, _ in found.most_common(_TOWERS)]
 
 
-def _judge(suspect: _Suspect, others: _Others) -> None:
+def _judge(suspect: _Suspect) -> None:
     row = suspect.values
-    label = _LABEL.search(suspect.text())
+    others = suspect.others
+    label = _LABEL.search(suspect.text)
     if not np.isfinite(row).all() or np.any(others.present < 2):
         return
     shown = [Decimal(f"{value:.12g}").normalize().as_tuple() for value in row]

@@ -104,17 +104,29 @@ class Design:
             means = sums / self.rows.counts().n
         return Weights.of(self.spec, self.encoder, means)
 
-    def reduce[T](
-        self, label: str, function: Callable[[Block], T], merge: Merge[T], dense: bool = False
-    ) -> T:
-        """One pass: the function's result on each block, merged. Say if it takes Φ `dense`."""
-        encoder = self.encoder
-        width = len(self.terms) if dense else encoder.row_size
-        size = block_rows(encoder, dense)
+    @property
+    def block(self) -> Callable[[CheckedColumns], Block]:
+        """What makes a block of some rows. It holds none itself, so Dask can send it."""
         column = self.spec.row_column if self.emphasis else None
         power = self.emphasis * self.spec.row_power
-        block = partial(_block, encoder=encoder, column=column, power=power)
-        task = partial(_reduce_blocks, block=block, size=size, function=function, merge=merge)
+        return partial(_block, encoder=self.encoder, column=column, power=power)
+
+    def reduce[T](
+        self,
+        label: str,
+        function: Callable[[Block], T],
+        merge: Merge[T],
+        dense: bool = False,
+        least_rows: int = 1,
+    ) -> T:
+        """One pass: the function's result on each block, merged.
+
+        Say if it takes Φ `dense`, and give `least_rows` if a call has a high fixed cost.
+        """
+        encoder = self.encoder
+        width = len(self.terms) if dense else encoder.row_size
+        size = max(block_rows(encoder, dense), min(least_rows, SHARE_VALUES // width))
+        task = partial(_reduce_blocks, block=self.block, size=size, function=function, merge=merge)
         share = 0 if encoder.runs_user_code else max(SHARE_VALUES // width, size)
         with progress.stage(label):
             return self.rows.reduce(task, merge, share)

@@ -27,6 +27,10 @@ class Sums(NamedTuple):
     c: float
     n: int
 
+    def at_zero(self) -> "Residuals":
+        """The residuals' sums at d = 0."""
+        return Residuals((self.b, np.zeros_like(self.b)), self.c)
+
     def root(self, floor: Array) -> Array:
         """R of the QR decomposition of [A r]. It is accurate where A is nearly orthogonal.
 
@@ -48,7 +52,7 @@ def add_fields[T: tuple[Any, ...]](a: T, b: T) -> T:
 def gram(design: Design) -> Sums:
     """ΦᵀΦ, Φᵀt and tᵀt."""
     if not design.encoder.is_banded:
-        return design.reduce("Summing ΦᵀΦ", _gram, add_fields)
+        return design.reduce("Summing ΦᵀΦ", gram_of, add_fields)
     G = squares.plain(design, "Summing ΦᵀΦ")
     return Sums(G[:-1, :-1], G[-1, :-1], float(G[-1, -1]), design.rows.counts().n)
 
@@ -91,7 +95,7 @@ def _sums(A: Array, r: Array) -> Sums:
     return Sums(A.T @ A, r @ A, float(r @ r), len(r))
 
 
-def _gram(block: Block) -> Sums:
+def gram_of(block: Block) -> Sums:
     return _sums(block.Phi, block.t)
 
 
@@ -139,6 +143,24 @@ class Residuals(NamedTuple):
 def residuals(design: Design, w: Array) -> Residuals:
     """The residuals' sums in float64."""
     return design.reduce("Refining w", partial(_residuals, w=w), _merge_residuals)
+
+
+def gram_and_residuals(design: Design, w: Array) -> tuple[Sums, Residuals]:
+    """`gram` and `residuals` in one pass."""
+    if not w.any():
+        found = gram(design)
+        return found, found.at_zero()
+    return design.reduce("Summing ΦᵀΦ", partial(_with_residuals, w=w), _merge_with_residuals)
+
+
+def _with_residuals(block: Block, w: Array) -> tuple[Sums, Residuals]:
+    return gram_of(block), _residuals(block, w)
+
+
+def _merge_with_residuals(
+    a: tuple[Sums, Residuals], b: tuple[Sums, Residuals]
+) -> tuple[Sums, Residuals]:
+    return add_fields(a[0], b[0]), _merge_residuals(a[1], b[1])
 
 
 def exact_residuals(design: Design, w: Pair, B: Array | None, by_levels: bool) -> Residuals:

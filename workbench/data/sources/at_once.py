@@ -98,5 +98,5 @@ def _has_odd_lines(block: str, dialect: Dialect) -> bool:
 
 def _blank(cells: Any) -> Array:
     if cells.type == pa.float64():
-        return np.asarray(cells.combine_chunks().is_null().to_numpy(zero_copy_only=False))
+        return np.asarray(np.isnan(cells.to_numpy()))
     return np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False))
