@@ -13,6 +13,7 @@ import pytest
 import statsmodels.formula.api as smf
 import xlwt
 from numpy.testing import assert_allclose
+from openpyxl.chart import LineChart
 
 import workbench as wb
 from workbench import limits
@@ -135,6 +136,15 @@ ROWS = [list(TABLE.columns), *TABLE.to_numpy().tolist()]
 )
 def test_workbook_gives_the_clean_fit(rows, tmp_path):
     assert_allclose(wb.mle(SPEC, workbook(tmp_path / "a.xlsx", data=rows)).w, EXPECTED)
+
+
+def test_a_sheet_that_is_a_chart_is_passed_over(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", data=ROWS))
+    book.create_chartsheet("plot").add_chart(LineChart())
+    book.save(tmp_path / "a.xlsx")
+    assert_allclose(wb.mle(SPEC, tmp_path / "a.xlsx").w, EXPECTED)
+    with pytest.raises(wb.WorkbenchError, match=r"no sheet `plot`.*`data`"):
+        wb.mle(SPEC, wb.File(tmp_path / "a.xlsx", sheet="plot"))
 
 
 def test_a_stray_cell_far_away_is_refused(tmp_path):

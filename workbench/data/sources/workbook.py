@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, CellError
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from workbench import limits
 from workbench.data.options import File
@@ -84,17 +84,22 @@ def _read(path: Path, sheet: str | None) -> dict[str, Sheet]:
         if zipfile.is_zipfile(path):
             _check_size(path)
         with CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book:
-            if sheet is not None and sheet not in book.sheet_names:
-                hint = nearest(sheet, book.sheet_names)
-                raise WorkbenchError(f"{path} has no sheet `{sheet}`. {hint}")
+            # A chart may have a sheet to itself, which holds no cells.
+            names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+            if not names:
+                raise WorkbenchError(f"{path} holds only charts. Give the file that has the table.")
+            if sheet is not None and sheet not in names:
+                raise WorkbenchError(f"{path} has no sheet `{sheet}`. {nearest(sheet, names)}")
             return {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False, preserve_errors=True
                 )
-                for name in (book.sheet_names if sheet is None else [sheet])
+                for name in (names if sheet is None else [sheet])
             }
     except (zipfile.BadZipFile, CalamineError) as error:
-        raise WorkbenchError(f"{path} is no readable workbook ({error}). Save it again.") from None
+        raise WorkbenchError(
+            f"{path} is no readable workbook ({error}). Save it again, without any password."
+        ) from None
 
 
 def _check_size(path: Path) -> None:
