@@ -9,7 +9,6 @@ from scipy import special, stats
 from scipy.optimize import fixed_point
 from scipy.optimize.elementwise import find_root
 
-from workbench.analytic.noise import NoiseLaw
 from workbench.arrays import EPS, Array
 
 # In sds: enough to keep the ends of a bracket apart, and the error that a quantile may have.
@@ -119,7 +118,7 @@ class Mixture:
 class Sigma:
     """σ = β^-½."""
 
-    beta: NoiseLaw
+    beta: Marginal
 
     def pdf(self, sigma: Any) -> Array:
         positive = np.maximum(sigma, 1e-100)

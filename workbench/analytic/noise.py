@@ -1,13 +1,14 @@
 """The posterior of the noise precision β, where it has a closed form."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special, stats
 
+from workbench.analytic.marginals import Marginal
 from workbench.arrays import Array
 from workbench.linalg.coordinates import Peak
 
@@ -20,17 +21,8 @@ class Rule(NamedTuple):
     a: Any = 0.0
 
 
-class NoiseLaw(ABC):
+class NoiseLaw(Marginal):
     """The marginal posterior of β."""
-
-    @abstractmethod
-    def pdf(self, beta: Any) -> Array: ...
-
-    @abstractmethod
-    def cdf(self, beta: Any) -> Array: ...
-
-    @abstractmethod
-    def ppf(self, q: Any) -> Array: ...
 
     @abstractmethod
     def moment(self, k: float) -> float:
