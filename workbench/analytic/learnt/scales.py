@@ -101,13 +101,6 @@ class Scales:
                 lines.append([line.u, mass * line.weights, np.full(len(line.u), each)])
             yield Rule(*np.hstack(lines))
 
-    def moment(self, i: float, j: float) -> float:
-        """E[βⁱαʲ]: infinite where it does not exist, and NaN where it cannot be finished."""
-        if (rate := self.tails.rate(i, j)) < _SLOWEST:
-            return math.inf if rate <= 0 else math.nan
-        u, weights, a = self.nodes
-        return float(np.exp(special.logsumexp(i * u + j * a, b=weights)))
-
     @cached_property
     def peaks(self) -> tuple[Peak, ...]:
         """The heaviest first."""
@@ -218,7 +211,11 @@ class _Margin(NoiseLaw):
         return np.asarray(np.exp(self._table.ppf(q)))
 
     def moment(self, k: float) -> float:
-        return self.scales.moment(0, k) if self.axis else self.scales.moment(k, 0)
+        """It is NaN where the lattice cannot finish it."""
+        rate = self.scales.tails.rate(0, k) if self.axis else self.scales.tails.rate(k, 0)
+        if rate < _SLOWEST:
+            return math.inf if rate <= 0 else math.nan
+        return float(np.exp(special.logsumexp(k * self._logs, b=self.scales.nodes.weights)))
 
     def spread(self, k: float) -> float:
         if not math.isfinite(second := self.moment(2 * k)):
