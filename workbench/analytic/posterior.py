@@ -78,9 +78,14 @@ class ExactPosterior(Exact):
         return self.regression.parameters
 
     @property
+    def _precisions(self) -> dict[str, NoiseLaw]:
+        """The marginal of each scale's precision, under the name of its sd."""
+        return {"sigma": self.noise}
+
+    @property
     def _scales(self) -> dict[str, Marginal]:
         """The marginals of the parameters after the weights."""
-        return {"beta": self.noise, "sigma": Sigma(self.noise)}
+        return {"beta": self.noise, **{name: Sigma(law) for name, law in self._precisions.items()}}
 
     def marginal(self, name: str) -> Marginal:
         """The posterior of a weight, or of a scale such as `"sigma"`: `pdf`, `cdf`, `ppf`."""
@@ -95,15 +100,12 @@ class ExactPosterior(Exact):
     def scores(self, values: Array, steps: Array) -> Scores:
         m = len(self.centre)
         u = np.log(values[m])
-        found = scores.of_weights(self.given_beta, values[:m], u, np.zeros_like(u), steps[:m])
-        return self._with_noise(found, values[m], steps[m])
-
-    def _with_noise(self, found: Scores, beta: Array, step: float) -> Scores:
+        a = -2 * np.log(values[-1]) if self.regression.spec.has_tau else np.zeros_like(u)
+        found = scores.of_weights(self.given_beta, values[:m], u, a, steps[:m])
         if not self.regression.spec.noise_prior.is_free:
             return found
-        step /= math.exp(self.given_beta.u0)
-        z = ndtri(self.noise.cdf(beta))
-        return scores.with_scale(found, len(self.centre), self.noise, z, step)
+        step = steps[m] / math.exp(self.given_beta.u0)
+        return scores.with_scale(found, m, self.noise, ndtri(self.noise.cdf(values[m])), step)
 
     def predict(
         self,
@@ -141,9 +143,11 @@ class ExactPosterior(Exact):
         return np.vstack([rows.Phi @ self.centre, np.hstack(bounds)]).T
 
     def _variance(self, rows: NewRows) -> Array:
-        return np.asarray(
-            self.spread.variances(rows.Phi) + times(rows.noise, self.noise.moment(-1))
-        )
+        variance = self.spread.variances(rows.Phi)
+        for shares, law in zip((rows.noise, rows.unseen), self._precisions.values(), strict=False):
+            # A share of zero adds nothing, even of an infinite variance.
+            variance += shares * np.where(shares > 0, law.moment(-1), 0.0)
+        return variance
 
     @cached_property
     def cov(self) -> pd.DataFrame:
@@ -167,10 +171,8 @@ class ExactPosterior(Exact):
 
     def as_prior(self) -> Normal:
         """This posterior as the `w_prior` for further rows. It must be normal."""
-        if (
-            any(scale.is_free for scale in self.regression.spec.scales)
-            or self.regression.spec.group
-        ):
+        spec = self.regression.spec
+        if spec.group or any(scale.is_free for scale in spec.scales):
             raise WorkbenchError(
                 "The posterior of w is normal, and so a prior for further rows, only where the "
                 "noise is known and there is no learnt scale or group term. State the noise with "
@@ -247,7 +249,7 @@ class ExactPosterior(Exact):
     def spread(self) -> Spread:
         # The first directions are those that the prior leaves flat. Their variance is 1/β.
         flat = np.arange(len(self.given_beta.B)) < self.regression.prior.flat.sum()
-        return Spread.of(self.given_beta, self.rule).following(flat, self.noise)
+        return Spread.of(self.given_beta, self.rule).following(flat, self.noise, self.given_beta.u0)
 
     @property
     def prior_shift(self) -> Array:
@@ -287,8 +289,7 @@ class ExactPosterior(Exact):
         return self.noise.rule()
 
     def _shorter_rules(self) -> Iterator[Rule]:
-        if isinstance(self.noise, QuadratureNoise):
-            yield from (gauss_rule(self.rule, size) for size in (3, 4, 6, 8, 12, 16, 24, 32))
+        return (gauss_rule(self.rule, size) for size in (3, 4, 6, 8, 12, 16, 24, 32))
 
     @cached_property
     def short_rule(self) -> Rule:
@@ -316,22 +317,14 @@ class ExactPosterior(Exact):
         every = np.eye(len(self.centre))
         mean = np.where(self.spread.has_mean(every), self.centre, np.nan)
         sd = np.sqrt(self.spread.variances())
-        scales = self._scale_moments()
-        return Moments(np.append(mean, scales.mean), np.append(sd, scales.sd))
-
-    def _scale_moments(self) -> Moments:
-        powers = (1, -0.5)
+        # β is its precision to the power 1, and each sd is its own to the power −½.
+        powers = [(self.noise, 1.0), *((law, -0.5) for law in self._precisions.values())]
         return Moments(
-            np.array([self.noise.moment(k) for k in powers]),
-            np.array([self.noise.spread(k) for k in powers]),
+            np.append(mean, [law.moment(k) for law, k in powers]),
+            np.append(sd, [law.spread(k) for law, k in powers]),
         )
 
     def layout(self) -> "Layout":
         from workbench.views import layouts
 
         return layouts.of_posterior(self)
-
-
-def times(shares: Array, variance: float) -> Array:
-    """A share of zero adds nothing, even of an infinite variance."""
-    return np.asarray(shares * np.where(shares > 0, variance, 0.0))

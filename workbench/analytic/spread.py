@@ -35,10 +35,9 @@ class Spread:
         shifts = (means - mean).T * np.sqrt(weights) if given.q.size else np.empty((len(mean), 0))
         return cls(given, mean, weights @ (1 / precisions), shifts, np.zeros(len(mean), dtype=bool))
 
-    def following(self, entries: Array, law: NoiseLaw, origin: float | None = None) -> "Spread":
-        """With these entries' variance as exp(origin), or else β₀, over the law's precision."""
-        factor = math.exp(self.given.u0 if origin is None else origin)
-        own = np.where(entries, factor * law.moment(-1), self.own)
+    def following(self, entries: Array, law: NoiseLaw, origin: float) -> "Spread":
+        """With these entries' variance as exp(origin) over the law's precision."""
+        own = np.where(entries, math.exp(origin) * law.moment(-1), self.own)
         meanless = self.meanless | (entries & math.isinf(law.moment(-0.5)))
         return replace(self, own=own, meanless=meanless)
 

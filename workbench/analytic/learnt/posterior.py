@@ -11,21 +11,20 @@ from scipy.special import ndtri
 
 from workbench import limits
 from workbench.analytic import modes, scores
-from workbench.analytic.exact import Moments, Scores
+from workbench.analytic.exact import Scores
 from workbench.analytic.learnt import refusals
 from workbench.analytic.learnt.fits import GroupMLE
 from workbench.analytic.learnt.misfit import grid_for
 from workbench.analytic.learnt.scales import Scales
 from workbench.analytic.learnt.spectrum import Spectrum
 from workbench.analytic.learnt.surface import Surface, stated
-from workbench.analytic.marginals import Marginal, Sigma
+from workbench.analytic.marginals import Marginal
 from workbench.analytic.noise import NoiseLaw, Rule
-from workbench.analytic.posterior import ExactPosterior, times
+from workbench.analytic.posterior import ExactPosterior
 from workbench.analytic.profile import fit_for, profile_of
 from workbench.analytic.regression import Point, Regression
 from workbench.analytic.spread import Spread
 from workbench.arrays import Array
-from workbench.design.predicting import NewRows
 from workbench.linalg.coordinates import Coordinates
 
 # The scores of β and τ are cut off here to find their correlation.
@@ -81,8 +80,8 @@ class LearntPosterior(ExactPosterior):
         return pd.DataFrame(list(rows.values()), list(rows), ["peak", "lower", "upper"])
 
     @property
-    def _scales(self) -> dict[str, Marginal]:
-        return super()._scales | {"tau": Sigma(self.alpha)}
+    def _precisions(self) -> dict[str, NoiseLaw]:
+        return {"sigma": self.noise, "tau": self.alpha}
 
     def marginal(self, name: str) -> Marginal:
         """The posterior of a term's weight, or of `"beta"`, `"sigma"`, `"alpha"` or `"tau"`."""
@@ -90,16 +89,12 @@ class LearntPosterior(ExactPosterior):
         return self.alpha if is_alpha else super().marginal(name)
 
     def scores(self, values: Array, steps: Array) -> Scores:
-        m = len(self.centre)
-        beta, _, tau = values[m:]
-        found = scores.of_weights(
-            self.given_beta, values[:m], np.log(beta), -2 * np.log(tau), steps[:m]
-        )
-        found = self._with_noise(found, beta, steps[m])
+        found = super().scores(values, steps)
         if not self.regression.spec.tau_prior.is_free:
             return found
         step = 2 * steps[-1] * math.exp(self.given_beta.a0 / 2)
-        found = scores.with_scale(found, m + 2, self.alpha, -ndtri(self.alpha.cdf(tau**-2)), step)
+        z = -ndtri(self.alpha.cdf(values[-1] ** -2))
+        found = scores.with_scale(found, len(values) - 1, self.alpha, z, step)
         if self.regression.spec.noise_prior.is_free:
             found.rho[0, 1] = found.rho[1, 0] = self._correlation
         return found
@@ -143,7 +138,7 @@ class LearntPosterior(ExactPosterior):
     @cached_property
     def spread(self) -> Spread:
         given = self.given_beta
-        found = Spread.of(given, self.rule).following(given.axes.s == 0, self.noise)
+        found = Spread.of(given, self.rule).following(given.axes.s == 0, self.noise, given.u0)
         found = found.following(given.axes.c == 0, self.alpha, given.a0)
         # The other directions are narrow unless σ and τ are both large.
         if self.scales.tails.both_large > 1:
@@ -151,15 +146,6 @@ class LearntPosterior(ExactPosterior):
         between = (given.axes.s > 0) & (given.axes.c > 0)
         meanless = found.meanless | (between & (self.scales.tails.both_large <= 0.5))
         return replace(found, own=np.where(between, np.inf, found.own), meanless=meanless)
-
-    def _variance(self, rows: NewRows) -> Array:
-        return np.asarray(super()._variance(rows) + times(rows.unseen, self.alpha.moment(-1)))
-
-    def _scale_moments(self) -> Moments:
-        mean, sd = super()._scale_moments()
-        return Moments(
-            np.append(mean, self.alpha.moment(-0.5)), np.append(sd, self.alpha.spread(-0.5))
-        )
 
     @property
     def coordinates(self) -> Coordinates:
