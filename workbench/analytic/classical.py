@@ -150,7 +150,7 @@ class Fit(Shown):
         return self.regression.reading.text
 
 
-class Criteria:
+class Criteria(Fit):
     """The information criteria of a maximum-likelihood fit. As in statsmodels, σ does not count."""
 
     @property
@@ -161,10 +161,6 @@ class Criteria:
     @abstractmethod
     def counted(self) -> int:
         """The number of parameters that they charge for."""
-
-    @property
-    @abstractmethod
-    def n(self) -> int: ...
 
     @property
     def aic(self) -> float:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workbench.analytic.classical import Criteria, Fit
+from workbench.analytic.classical import Criteria
 from workbench.analytic.degeneracy import why_not_unique
 from workbench.analytic.likelihood import gaussian_log_likelihood
 from workbench.arrays import Array
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MLE(Fit, Criteria):
+class MLE(Criteria):
     """The maximum-likelihood weights and noise precision.
 
     With `errors` or `weights`, each residual is first divided by its error, or multiplied by the
