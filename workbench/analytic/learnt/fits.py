@@ -12,7 +12,7 @@ from workbench.analytic.classical import Criteria, Fit
 from workbench.analytic.learnt import refusals
 from workbench.analytic.learnt.given import Given
 from workbench.analytic.learnt.misfit import grid_for, misfit_of
-from workbench.analytic.learnt.surface import Surface, Top, stated
+from workbench.analytic.learnt.surface import Stated, Surface, Top, stated
 from workbench.analytic.regression import Regression
 from workbench.arrays import Array
 from workbench.design.predicting import NewRows
@@ -32,28 +32,29 @@ _FLAT = 1e-7
 
 @dataclass(frozen=True)
 class Likelihood:
-    """The likelihood of σ and τ, or if `restricted` their evidence. A known one is given."""
+    """The likelihood of σ and τ, or if `restricted` their evidence. A known one is given.
+
+    One that is not known has a flat kernel, so that its prior plays no part.
+    """
 
     arrow: Arrowhead
     restricted: bool
-    u: float | None
-    a: float | None
+    u: Stated
+    a: Stated
 
     @classmethod
     def of(cls, regression: Regression, restricted: bool) -> "Likelihood":
-        scales = (stated(prior, Kernel()) for prior in regression.spec.scales)
-        u, a = (None if isinstance(scale, Kernel) else scale for scale in scales)
+        u, a = (stated(prior, Kernel()) for prior in regression.spec.scales)
         return cls(regression.arrowhead, restricted, u, a)
 
     @property
     def surface(self) -> Surface:
         arrow = self.arrow
         rows = arrow.n - arrow.k if self.restricted else arrow.n
-        noise, spread = (Kernel() if known is None else known for known in (self.u, self.a))
-        return Surface(partial(misfit_of, arrow, self.restricted), rows, noise, spread)
+        return Surface(partial(misfit_of, arrow, self.restricted), rows, self.u, self.a)
 
     def top(self) -> Top:
-        if self.a is None:
+        if isinstance(self.a, Kernel):
             return self.surface.tops(grid_for(self.arrow))[0]
         (squares,) = self.surface.misfit(np.array([-np.inf])).squares
         return self.surface.tops(math.log(self.arrow.n / (squares or 1)) + _OFFSETS - self.a)[0]
@@ -78,7 +79,7 @@ class ScaleFit(Fit):
     def is_unique(self) -> bool:
         """Whether the rows can tell τ from σ."""
         likelihood = self.likelihood
-        if likelihood.u is not None or likelihood.a is not None or likelihood.arrow.rest:
+        if likelihood.arrow.rest or not all(scale.is_free for scale in self.regression.spec.scales):
             return True
         return bool(np.ptp(likelihood.surface.ridge(grid_for(likelihood.arrow)).height) > _FLAT)
 
