@@ -38,9 +38,11 @@ class Nodes:
     means: Array
     sds: Array
 
-    def mixture(self, j: int) -> Mixture:
-        loc = self.weights @ self.means[:, j]
-        return Mixture(np.array(loc), self.means[:, j] - loc, self.sds[:, j], self.weights)
+    def mixture(self, j: int | list[int]) -> Mixture:
+        """The marginal of one parameter, or of each of several."""
+        means = self.means[:, j].T
+        loc = np.asarray(means @ self.weights)
+        return Mixture(loc, means - loc[..., None], self.sds[:, j].T, self.weights)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -127,11 +129,8 @@ class ModelPosterior(Exact):
 
     def quantiles(self, q: float) -> Array:
         found = np.empty(len(self.parameters.names))
-        gaussian = [j for j in range(len(found)) if j not in self.tables]
-        means, sds = self.nodes.means[:, gaussian].T, self.nodes.sds[:, gaussian].T
-        loc = means @ self.nodes.weights
-        if gaussian:
-            found[gaussian] = Mixture(loc, means - loc[:, None], sds, self.nodes.weights).ppf(q)
+        if gaussian := [j for j in range(len(found)) if j not in self.tables]:
+            found[gaussian] = self.nodes.mixture(gaussian).ppf(q)
         found[list(self.tables)] = [table.ppf(q) for table in self.tables.values()]
         return found
 
