@@ -1,7 +1,6 @@
 """Directions along which a few gradients give the whole precision matrix H of w."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -11,23 +10,8 @@ from workbench.arrays import Array
 LONG = 2.0**26
 
 
-class Probes(Protocol):
-    """H is in coordinates d, where w = B·d. `steps` is probe × M."""
-
-    @property
-    def steps(self) -> Array: ...
-
-    @property
-    def log_det(self) -> float: ...
-
-    def precision(self, changes: Array) -> Array:
-        """From the gradient's change along each step (node × probe × M)."""
-
-    def pull(self, gradient: Array) -> Array:
-        """A gradient in w as one in d."""
-
-    def push(self, d: Array) -> Array:
-        """B·d, along the last axis."""
+# H is in coordinates d, where w = B·d. The `steps` are probe × M.
+type Probes = Dense | Sparse
 
 
 @dataclass(frozen=True)
@@ -51,12 +35,15 @@ class Dense:
         return float(np.linalg.slogdet(self.B).logabsdet)
 
     def precision(self, changes: Array) -> Array:
+        """From the gradient's change along each step (node × probe × M)."""
         return np.asarray(changes @ (self.B / -self.length))
 
     def pull(self, gradient: Array) -> Array:
+        """A gradient in w as one in d."""
         return np.asarray(gradient @ self.B)
 
     def push(self, d: Array) -> Array:
+        """B·d, along the last axis."""
         return np.asarray(d @ self.B.T)
 
 
