@@ -1,12 +1,11 @@
 """The prior on w, in the form that the mathematics uses."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from workbench.arrays import Array
+from workbench.arrays import LOG_2PI, Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,4 +48,4 @@ class WeightPrior:
 
 
 def _log_constant(sd: Array) -> float:
-    return -float(np.sum(np.log(sd))) - len(sd) * math.log(2 * math.pi) / 2
+    return -float(np.sum(np.log(sd))) - len(sd) * LOG_2PI / 2

@@ -1,6 +1,5 @@
 """The Gaussian part w given θ, and what integrating it out leaves: p(θ, data)."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from workbench.analytic.joint.probes import Dense, Probes, Sparse
-from workbench.arrays import EPS, Array
+from workbench.arrays import EPS, LOG_2PI, Array
 from workbench.errors import WorkbenchError, quoted
 from workbench.model.joint import Joint, Sloped
 
@@ -92,7 +91,7 @@ class GaussianPart:
             value, gradient = (part[:, 0] for part in self.sloped(theta, mean[:, None]))
             step, gain = self._newton(root, gradient)
             peak = value + gain
-            log_p = peak + m * math.log(2 * math.pi) / 2 + log_det + self.probes.log_det
+            log_p = peak + m * LOG_2PI / 2 + log_det + self.probes.log_det
             doubt = EPS * (inflation + np.abs(value)) + np.minimum(gain, gain * EPS * inflation)
         is_outside = np.isneginf(value)
         log_p = np.where(doubt < UNRELIABLE + EPS * np.abs(value), log_p, np.nan)

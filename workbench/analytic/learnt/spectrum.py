@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.analytic.conditional import Conditional
 from workbench.analytic.learnt.misfit import Misfit
-from workbench.arrays import Array
+from workbench.arrays import LOG_2PI, Array
 from workbench.linalg.arrowhead import Arrowhead, graded_svd
 from workbench.linalg.coordinates import JointDiagonal
 from workbench.linalg.least_squares import LeastSquares
@@ -78,7 +78,7 @@ class Spectrum:
         log_det = float(np.log(sd).sum()) - self.log_det / 2
         axes = JointDiagonal(B, np.eye(m), c * sd, math.exp(a0 / 2) * B[k:], s * sd, log_det)
         y = math.exp(u0 / 2) * self.y
-        log_constant = (m - k) * (a0 - math.log(2 * math.pi)) / 2
+        log_constant = (m - k) * (a0 - LOG_2PI) / 2
         return Conditional(
             fit, u0, self.centre, axes, self.rest, y, np.zeros(m - k), log_constant, a0
         )
