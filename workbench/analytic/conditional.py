@@ -1,7 +1,7 @@
 """w given β, which is Gaussian (Bishop 3.49–3.51), and what integrating it out leaves of β."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,6 +45,7 @@ class Conditional:
     q: Array
     log_prior_constant: float
     a0: float = 0.0
+    _kept: dict[bytes, list[Leverage]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def B(self) -> Array:
@@ -83,10 +84,6 @@ class Conditional:
     @cached_property
     def _leverage(self) -> Leverage:
         return Leverage(self.B)
-
-    @cached_property
-    def _kept(self) -> dict[bytes, list[Leverage]]:
-        return {}
 
     def _leverages(self, u: Array, a: Any) -> list[Leverage]:
         """One for each β of a short rule, kept for the next block of rows."""

@@ -82,11 +82,11 @@ def _sums(block: Block, exact: ExactPosterior, short: Rule | None) -> Array:
         return np.array([errors @ errors, log_density.sum()])
     found = np.empty((2, len(t)))
     left = np.ones(len(t), dtype=bool)
-    for rows in _batches(left, short) if short else ():
-        assert short is not None
-        each = _given_scales(Phi[rows], t[rows], exact.given_beta, short)
-        found[:, rows] = each.averaged(short)
-        left[rows] = ~(np.ptp(each.log_density, axis=0) < 1)
+    if short:
+        for rows in _batches(left, short):
+            each = _given_scales(Phi[rows], t[rows], exact.given_beta, short)
+            found[:, rows] = each.averaged(short)
+            left[rows] = ~(np.ptp(each.log_density, axis=0) < 1)
     for rows in _batches(left, exact.rule):
         found[:, rows] = _by_whole_rule(Phi[rows], t[rows], exact)
     return np.array([found[0] @ found[0], found[1].sum()])
