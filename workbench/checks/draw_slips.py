@@ -1,6 +1,6 @@
 """Name a usual slip in draws, but only where undoing it makes them pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from scipy.special import ndtr
 from workbench.analytic.learnt.posterior import posterior_of
 from workbench.analytic.posterior import ExactPosterior
 from workbench.arrays import Array
+from workbench.checks.convergence import LEAST, Diagnostics
+from workbench.checks.posterior import check_posterior
 from workbench.checks.slips import (
     LEFT_OUT,
     NO_INTERCEPT,
@@ -38,16 +40,15 @@ _MISREADINGS = {
 }
 
 
-type Fits = Callable[[Draws, ExactPosterior], bool]
-
-
-def in_draws(draws: Draws, exact: ExactPosterior, fits: Fits) -> str:
-    """What explains wrong draws, or nothing. `fits` tests a mended version."""
+@np.errstate(all="ignore")
+def in_draws(draws: Draws, exact: ExactPosterior, mixing: Diagnostics) -> str:
+    """What explains wrong draws, or nothing."""
     w = draws["w"]
     beta = draws["beta"]
     tau = draws.get("tau")
-    for text, (other_w, other_tau) in _other_weights(w, tau, exact):
-        if fits(regression_draws(draws.parameters, other_w, beta, other_tau, {}), exact):
+    for text, other_w, other_tau in _other_weights(w, tau, exact):
+        mended = regression_draws(draws.parameters, other_w, beta, other_tau, {})
+        if check_posterior(mended, exact, mixing):
             return text
     # A misnamed noise variable usually drags its flat prior along, so the two are tried together.
     suspects = [
@@ -58,7 +59,7 @@ def in_draws(draws: Draws, exact: ExactPosterior, fits: Fits) -> str:
     ]
     for suspect in sorted(suspects, key=lambda s: (s.has_other_prior, s.off_centre)):
         mended = regression_draws(draws.parameters, w, beta**suspect.power, tau, {})
-        if suspect.off_centre < _WORTH_A_TEST and fits(mended, suspect.exact):
+        if suspect.off_centre < _WORTH_A_TEST and check_posterior(mended, suspect.exact, mixing):
             return suspect.text.strip()
     return ""
 
@@ -71,24 +72,24 @@ def _off_centre(exact: ExactPosterior, beta: Array) -> float:
 
 def _other_weights(
     w: Array, tau: Array | None, exact: ExactPosterior
-) -> Iterator[tuple[str, tuple[Array, Array | None]]]:
+) -> Iterator[tuple[str, Array, Array | None]]:
     """The weights and τ, with each slip undone."""
     regression = exact.regression
     m = len(regression.terms)
     order = best_order(np.median(w, axis=(0, 1)), exact.centre, exact.scale[:m])
     if np.any(np.diff(order) < 0):
-        yield another_order(order, regression.terms), (w[..., order], tau)
+        yield another_order(order, regression.terms), w[..., order], tau
     if tau is None:
         return
-    yield "The variance τ² was given as τ.", (w, tau**0.5)
-    yield "The precision 1/τ² was given as τ.", (w, tau**-0.5)
+    yield "The variance τ² was given as τ.", w, tau**0.5
+    yield "The precision 1/τ² was given as τ.", w, tau**-0.5
     is_learnt = np.arange(m) >= regression.weights.first_learnt
     offsets = np.where(is_learnt, w * tau[..., None], w)
-    yield "The weights that share τ are non-centred offsets: multiply them by τ.", (offsets, tau)
+    yield "The weights that share τ are non-centred offsets: multiply them by τ.", offsets, tau
     slope = regression.spec.group.rpartition("|")[0]
     if (shared := INTERCEPT if slope == "1" else slope) in regression.terms:
         apart = w - is_learnt * w[..., [regression.terms.index(shared)]]
-        yield f"The groups' weights include that of `{shared}`: subtract it.", (apart, tau)
+        yield f"The groups' weights include that of `{shared}`: subtract it.", apart, tau
 
 
 class _Suspect(NamedTuple):
@@ -105,9 +106,8 @@ def _other_posteriors(exact: ExactPosterior) -> Iterator[tuple[ExactPosterior, s
     ours = exact.regression.spec
     others: dict[Spec, str] = {}
     for flat in map(Flat, SYMBOLS) if ours.errors is None or ours.noise_prior.is_free else ():
-        others[replace(ours, noise_prior=flat)] = (
-            f"a prior {flat}, where the spec's is {ours.noise_prior}"
-        )
+        text = f"a prior {flat}, where the spec's is {ours.noise_prior}"
+        others[replace(ours, noise_prior=flat)] = text
     if ours.normal:
         others[replace(ours, w_prior=None)] = "a flat prior on w, where the spec has a normal one"
     if ours.has_tau:
@@ -119,10 +119,12 @@ def _other_posteriors(exact: ExactPosterior) -> Iterator[tuple[ExactPosterior, s
                 yield posterior_of(replace(exact.regression, spec=spec)), f"The draws fit {text}."
 
 
-def in_short_draws(w: Array, exact: ExactPosterior, ess: float) -> str:
+def in_short_draws(w: Array, exact: ExactPosterior, mixing: Diagnostics) -> str:
     """What explains draws that lack the intercept, or nothing."""
+    if not mixing.meets(LEAST):
+        return ""
     lower, middle, upper = np.quantile(w[..., 1:], ndtr([-1, 0, 1]), axis=(0, 1))
-    allowed = _MEDIAN_ERRORS * (upper - lower) / 2 / ess**0.5
+    allowed = _MEDIAN_ERRORS * (upper - lower) / 2 / mixing.least_ess**0.5
     centres = {LEFT_OUT: exact.centre, NO_INTERCEPT: without_intercept(exact.fit)}
     for text, centre in centres.items():
         if np.all(np.abs(middle - centre[1:]) < allowed):

@@ -12,13 +12,7 @@ from workbench.bayes.fast_engine import LEAST_PEAK_MASS, FastEngine, fast_engine
 from workbench.bayes.run import Run
 from workbench.checks import draw_slips
 from workbench.checks.audit import audit_points, check_audit
-from workbench.checks.convergence import (
-    LEAST,
-    Diagnostics,
-    check_convergence,
-    diagnose,
-    usual_advice,
-)
+from workbench.checks.convergence import Diagnostics, check_convergence, diagnose, usual_advice
 from workbench.checks.estimate import Estimate
 from workbench.checks.goal import Goal
 from workbench.checks.map import check_map
@@ -82,9 +76,8 @@ def judge(
         norm = None if design.spec.row_column else exact.fit.t_norm  # that of scaled targets
         other_data = against_targets(theirs.draws.observed, targets, exact.fit.n, norm)
     if theirs.model and theirs.draws is None:
-        checks += [
-            Check(each, "skipped", "No draws were given.") for each in ("convergence", "posterior")
-        ]
+        for each in ("convergence", "posterior"):
+            checks.append(Check(each, "skipped", "No draws were given."))
     else:
         checks.append(check_convergence(mixing, draws, _advice(draws, mixing, exact, sampler)))
         posterior = _check_draws(draws, mixing, exact, theirs.draws).adding(other_data)
@@ -95,14 +88,14 @@ def judge(
         checks[-1] = checks[-1].adding(
             f"They do not hold the weights of `{design.spec.group}`, so nothing is said of those."
         )
+    if audit.outcome == "inconclusive":
+        checks = [_excused(check) for check in checks]
     return Comparison(
         exact=exact,
         map=mode,
         draws=draws,
         table=table,
-        verdict=Verdict(
-            tuple(map(_excused, checks) if audit.outcome == "inconclusive" else checks)
-        ),
+        verdict=Verdict(tuple(checks)),
         preview=shown,
         sampler=sampler,
         seed=run.seed,
@@ -169,18 +162,9 @@ def _check_draws(
     if theirs and theirs.contradiction:
         return Check("posterior", "disagree", theirs.contradiction)
     if theirs and theirs.lacks_intercept:
-        slip = (
-            draw_slips.in_short_draws(draws["w"], exact, mixing.least_ess)
-            if mixing.meets(LEAST)
-            else ""
-        )
+        slip = draw_slips.in_short_draws(draws["w"], exact, mixing)
         return Check("posterior", "disagree", "The draws have no `Intercept`.").adding(slip)
     found = check_posterior(draws, exact, mixing)
     if found.outcome != "disagree":
         return found
-    with np.errstate(all="ignore"):
-        return found.adding(
-            draw_slips.in_draws(
-                draws, exact, lambda mended, other: check_posterior(mended, other, mixing).passed
-            )
-        )
+    return found.adding(draw_slips.in_draws(draws, exact, mixing))
