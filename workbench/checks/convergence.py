@@ -86,26 +86,27 @@ def check_convergence(found: Diagnostics, draws: Draws, advice: str) -> Check:
     ess = np.minimum(found.ess_bulk, found.ess_tail)
     worst = found.judged[np.argmax(r_hat[found.judged])]
     least = found.judged[np.argmin(ess[found.judged])]
-    divergences = (
-        counted(found.divergences, "divergence") if found.divergences else "no divergences"
-    )
+    seen = "divergences not recorded" if found.divergences is None else "no divergences"
+    if found.divergences:
+        seen = counted(found.divergences, "divergence")
     if found.meets(bar):
-        seen = "divergences not recorded" if found.divergences is None else divergences
         reason = (
             f"The chains have mixed: R-hat ≤ {r_hat[worst]:.3f}, ESS ≥ {ess[least]:,.0f}, {seen}."
         )
         if not found.meets(USUAL):
             reason += f" That is short of the usual {USUAL.r_hat} and {USUAL.ess}, but will do."
         return Check("convergence", "agree", reason)
-    faults = [found.defect] if found.defect else []
-    if not found.defect and found.size < LEAST_DRAWS:
+    faults = []
+    if found.size < LEAST_DRAWS:
         faults.append(f"there are {found.size} draws (at least {LEAST_DRAWS})")
-    if not found.defect and not r_hat[worst] <= bar.r_hat:
+    if not r_hat[worst] <= bar.r_hat:
         faults.append(f"R-hat of {draws.name(worst)} is {r_hat[worst]:.3f} (at most {bar.r_hat})")
-    if not found.defect and not ess[least] >= bar.ess:
+    if not ess[least] >= bar.ess:
         faults.append(f"ESS of {draws.name(least)} is {ess[least]:.0f} (at least {bar.ess})")
+    if found.defect:  # the numbers above then say nothing
+        faults = [found.defect]
     if found.divergences:
-        faults.append(divergences)
+        faults.append(seen)
     reason = f"The chains have not converged: {'; '.join(faults)}. {advice}"
     return Check("convergence", "inconclusive", reason.strip())
 

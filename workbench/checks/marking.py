@@ -17,6 +17,7 @@ from workbench.errors import listing
 # Correlated weights can each be close and yet together fit badly. An optimiser that has converged
 # does a little of that, so the joint distance gets this many times the tolerance.
 JOINT_FACTOR = 100
+_MAXIMUM = "the maximum at"
 _CALLED = {"weights": "w", "noise": "β", "tau": "τ"}
 
 
@@ -69,6 +70,10 @@ def _praise(found: dict[str, _Finding], estimate: Estimate, goal: Goal) -> str:
     return f"{subject}, {rest}. {errors}".strip()
 
 
+def _from_maximum(gap: float, right: float, tolerance: float, name: str = _MAXIMUM) -> str:
+    return f"which is {gap:.2g} posterior sd from {name} {right:.6g} (tolerance {tolerance:g})"
+
+
 def _weights(w: Array, estimate: Estimate, goal: Goal, slips: Slips) -> _Finding:
     tolerance = estimate.tolerance
     each = np.abs(w - goal.w) / goal.w_sd
@@ -91,11 +96,8 @@ def _weights(w: Array, estimate: Estimate, goal: Goal, slips: Slips) -> _Finding
     if estimate.lacks_intercept:
         fault = "You gave no weight for `Intercept`."
     elif each[worst] > tolerance + goal.blur:
-        fault = (
-            f"Your weight for `{slips.exact.parameters.names[worst]}` is {w[worst]:.6g}, which is "
-            f"{each[worst]:.2g} posterior sd from the maximum at {goal.w[worst]:.6g} "
-            f"(tolerance {tolerance:g})."
-        )
+        off = _from_maximum(each[worst], goal.w[worst], tolerance)
+        fault = f"Your weight for `{slips.exact.parameters.names[worst]}` is {w[worst]:.6g}, {off}."
     else:
         fault = (
             f"Each of your weights is close, but together they are {joint:.2g} posterior sd from "
@@ -116,12 +118,9 @@ def _noise(given: GivenScale, estimate: Estimate, goal: Goal, slips: Slips) -> _
         return _Finding(gap)
     if _is_rounded(given, goal.beta):
         return _Finding(gap, rounded=True)
-    spec = slips.exact.regression.spec
-    right = "β_ML = N/RSS =" if slips.is_plain else "the maximum at"
-    fault = (
-        f"which is {gap:.2g} posterior sd from {right} {goal.beta:.6g} (tolerance {tolerance:g})"
-    )
-    if not spec.noise_prior.is_free:
+    name = "β_ML = N/RSS =" if slips.is_plain else _MAXIMUM
+    fault = _from_maximum(gap, goal.beta, tolerance, name)
+    if not slips.exact.regression.spec.noise_prior.is_free:
         fault = f"but the spec states that it is {goal.beta:.6g}"
     slip = slips.in_noise(given, tolerance * goal.beta_sd / goal.beta)
     return _Finding(gap, f"Your β is {beta:.6g}, {fault}.", slip)
@@ -134,10 +133,7 @@ def _tau(given: GivenScale, estimate: Estimate, goal: Goal, slips: Slips) -> _Fi
         return _Finding(gap)
     if goal.tau and _is_rounded(given, goal.tau**-2):
         return _Finding(gap, rounded=True)
-    fault = (
-        f"Your τ is {given.sd:.6g}, which is {gap:.2g} posterior sd from the maximum at "
-        f"{goal.tau:.6g} (tolerance {tolerance:g})."
-    )
+    fault = f"Your τ is {given.sd:.6g}, {_from_maximum(gap, goal.tau, tolerance)}."
     return _Finding(gap, fault, slips.in_tau(given, tolerance * goal.tau_sd))
 
 

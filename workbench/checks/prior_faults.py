@@ -20,22 +20,21 @@ _FLAT_REACH = 1e6
 
 def out_of_reach(point: Located, theirs: StatedModel, exact: ExactPosterior) -> str:
     j = int(np.argmax(point.missed))
-    if j >= len(point.w):
+    if j < len(point.w):
+        mean, sd = _our_prior(exact, point)
+        subject = f"`{exact.parameters.names[j]}`"
+        value = f"{point.w[j]:.4g}"
+        ours = _normal(mean[j], sd[j])
+    else:
         name = list(theirs.scales)[j - len(point.w)]
         called, spelt, prior = _scale(name, exact)
-        value = (
-            f"τ = {math.exp(-point.a / 2):.4g}"
-            if name == "tau"
-            else f"σ = {math.exp(-point.u / 2):.4g}"
-        )
-        return (
-            f"Your prior on {called}, `{theirs.scales[name]}`, does not allow {value}, which is "
-            f"within the spec's posterior. The spec's is {spelt(prior)}."
-        )
-    mean, sd = _our_prior(exact, point)
+        symbol, log = ("τ", point.a) if name == "tau" else ("σ", point.u)
+        subject = f"{called}, `{theirs.scales[name]}`,"
+        value = f"{symbol} = {math.exp(-log / 2):.4g}"
+        ours = spelt(prior)
     return (
-        f"Your prior on `{exact.parameters.names[j]}` does not allow {point.w[j]:.4g}, which is "
-        f"within the spec's posterior. The spec's is {_normal(mean[j], sd[j])}."
+        f"Your prior on {subject} does not allow {value}, which is within the spec's posterior. "
+        f"The spec's is {ours}."
     )
 
 
@@ -53,9 +52,8 @@ def in_weight_prior(theirs: StatedModel, point: Located, exact: ExactPosterior) 
 
     behind, here, ahead, between = theirs.parts(x).prior.reshape(len(_OFFSETS), -1)
     (together,) = theirs.parts(point.x + point.along(steps).sum(axis=0)[None]).prior - here[0]
-    if is_free.all() and abs(together - np.sum(ahead - here)) > SAME * (
-        1 + np.abs(ahead - here).sum()
-    ):
+    singly = ahead - here
+    if is_free.all() and abs(together - singly.sum()) > SAME * (1 + np.abs(singly).sum()):
         return (
             "Your prior ties the weights together, and the spec's does not. One on the intercept "
             "at the mean of the inputs does that, as Bambi's does unless `center_predictors=False`."
@@ -128,9 +126,8 @@ def in_scale_prior(
 
     if is_that_of(prior):
         return ""
-    flat = "".join(
-        f", which is {spelt(other)}" for other in map(Flat, SYMBOLS) if is_that_of(other)
-    )
+    alike = filter(is_that_of, map(Flat, SYMBOLS))
+    flat = "".join(f", which is {spelt(other)}" for other in alike)
     potentials = " with your potentials" if theirs.has_potentials else ""
     stated = f"`{theirs.scales[name]}`{potentials}{flat}"
     return f"Your prior on {called} is {stated}, and the spec's is {spelt(prior)}."
