@@ -51,18 +51,14 @@ def worst_first(draws: Draws, exact: Exact, among: list[int], ess: Array) -> str
     worst, *others = order
     faults = []
     if sizes[0, worst]:
-        size = (
-            f"about {abs(shift[worst]):.2g}"
-            if abs(shift[worst]) < 10
-            else f"{abs(shift[worst]):.3g}"
-        )
+        far = abs(shift[worst])
+        size = f"about {far:.2g}" if far < 10 else f"{far:.3g}"
         faults.append(f"lie {size} sd too {'high' if shift[worst] > 0 else 'low'}")
     if sizes[1, worst]:
         how = "widely" if ratio[worst] > 1 else "narrowly"
         faults.append(f"are spread too {how}, with {ratio[worst]:.3g} times the right sd")
     names = listing((draws.name(among[k]) for k in others), most=_NAMED)
-    names += (
-        " parameters" if len(others) > _NAMED + 1 else " parameter" if len(others) > _NAMED else ""
-    )
+    if (unnamed := len(others) - _NAMED) > 0:
+        names += " parameters" if unnamed > 1 else " parameter"
     rest = f" The draws of {names} are off too." if others else ""
     return f"The draws of {draws.name(among[worst])} {', and '.join(faults)}.{rest}"

@@ -84,9 +84,8 @@ def _mode(exact: ExactPosterior) -> Goal:
     if mode.tau is None:
         root = given.B / np.sqrt(given.moments(u).precision)
     else:
-        root = Given(
-            regression.arrowhead, u, u + 2 * math.log(mode.tau) if mode.tau else -math.inf
-        ).root
+        rho = u + 2 * math.log(mode.tau) if mode.tau else -math.inf
+        root = Given(regression.arrowhead, u, rho).root
     return Goal(
         of="the posterior",
         w=w[:k],

@@ -32,9 +32,8 @@ def in_likelihood(
     parts = theirs.parts(np.array([point.x for point in points]))
     rows = len(theirs.targets) if parts.mean is None else parts.mean.shape[1]
     if rows != len(t):
-        hint = (
-            " That is N × N: a column was broadcast against a row." if rows == len(t) ** 2 else ""
-        )
+        is_square = rows == len(t) ** 2
+        hint = " That is N × N: a column was broadcast against a row." if is_square else ""
         return f"Your likelihood has {counted(rows, 'row')}, and the data have {len(t):,}.{hint}"
     if parts.mean is None or parts.sd is None:
         families = listing(dict.fromkeys(theirs.families))
@@ -118,9 +117,8 @@ def _affine(theirs: Array, ours: Array) -> str:
     negligible = SAME * np.abs(theirs).max()
     how = []
     if abs(shift) > negligible:
-        how.append(
-            "centred" if abs(theirs.mean()) <= negligible else f"shifted by {shift / slope:.6g}"
-        )
+        is_centred = abs(theirs.mean()) <= negligible
+        how.append("centred" if is_centred else f"shifted by {shift / slope:.6g}")
     if not math.isclose(slope, 1, rel_tol=SAME):
         how.append(f"scaled by {slope:.6g}")
     return " and ".join(how)

@@ -29,10 +29,8 @@ def check_map(found: Point | None, exact: ExactPosterior, density: Density) -> C
         gaps = [(u[0] - u[1]) / (exact.noise.peaks()[0].width or 1.0)]
         if isinstance(exact, LearntPosterior):
             tau = np.array([found.tau, mode.tau])
-            gaps += [
-                *np.subtract(*given.coordinates(w)),
-                (tau[0] - tau[1]) / (exact.scale[-1] or 1),
-            ]
+            gaps += [*np.subtract(*given.coordinates(w))]
+            gaps.append((tau[0] - tau[1]) / (exact.scale[-1] or 1))
             a = _logs(tau**-2.0)
         else:
             gaps += [*given.whitened(w[0], u[1])]

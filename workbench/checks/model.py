@@ -61,9 +61,8 @@ def check_model(
             faults.append(in_weight_prior(theirs, first, exact))
             # Along τ, a wrong prior on the weights would pass for a wrong one on τ.
             for name in [name for name in theirs.scales if name != "tau" or not faults[-1]]:
-                faults.append(
-                    in_scale_prior(theirs, name, _along(theirs, name, first, exact), exact)
-                )
+                along = _along(theirs, name, first, exact)
+                faults.append(in_scale_prior(theirs, name, along, exact))
     if any(faults):
         return Check("model", "disagree", " ".join(filter(None, faults)))
     if gap > allowed:
@@ -120,11 +119,5 @@ def _locate(theirs: StatedModel, point: Points, x: Array, exact: ExactPosterior)
     missed = error > _ARRIVED
     # An entry that has run into its bound holds back the steps of the others.
     at_bound = missed & (np.abs(jacobian).max(axis=1) < 1e-6 * scale)
-    return Located(
-        w,
-        float(u),
-        float(a),
-        x,
-        jacobian,
-        at_bound if at_bound.any() else missed & (error == error.max()),
-    )
+    blamed = at_bound if at_bound.any() else missed & (error == error.max())
+    return Located(w, float(u), float(a), x, jacobian, blamed)

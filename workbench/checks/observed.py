@@ -46,11 +46,9 @@ def _in_sum(name: str, theirs: Array, n: int, norm: float | None) -> str:
     if theirs.size != n:
         return _other_size(name, theirs.size, n)
     own = float(np.linalg.norm(np.asarray(theirs, dtype=float)))
-    return (
-        ""
-        if norm is None or np.isclose(own, norm, rtol=_SAME, atol=0)
-        else _other(name, f"has a sum of squares of {own**2:.7g}, and the data have {norm**2:.7g}")
-    )
+    if norm is None or np.isclose(own, norm, rtol=_SAME, atol=0):
+        return ""
+    return _other(name, f"has a sum of squares of {own**2:.7g}, and the data have {norm**2:.7g}")
 
 
 def _other_size(name: str, size: int, n: int) -> str:

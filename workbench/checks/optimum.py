@@ -54,16 +54,11 @@ def check_optimum(mle: MLE | GroupMLE, textbook: Evaluation) -> Check:
         gap = _gap(mle, textbook.likelihood.at(0))
         point = "w_ML and β_ML" if mle.estimates_noise else "w_ML"
     else:
-        gap = _gap_with_groups(
-            mle, Heights(*map(np.add, textbook.likelihood, textbook.weights_prior))
-        )
+        gap = _gap_with_groups(mle, textbook)
         point = "the MLE"
     if gap <= TOLERANCE + rounding_of(mle):
-        slope = (
-            "it falls as τ leaves 0, and is otherwise level"
-            if mle.tau == 0
-            else "its slope is zero"
-        )
+        at_edge = "it falls as τ leaves 0, and is otherwise level"
+        slope = at_edge if mle.tau == 0 else "its slope is zero"
         reason = f"The likelihood peaks at {point}: {slope} there, to {gap:.1g} posterior sd."
         return Check("optimum", "agree", reason)
     reason = f"The likelihood still rises at {point}: its peak is {gap:.2g} posterior sd away."
@@ -87,7 +82,8 @@ def _gap(mle: MLE, likelihood: Heights) -> float:
     return math.hypot(in_w, in_beta)
 
 
-def _gap_with_groups(mle: GroupMLE, joint: Heights) -> float:
+def _gap_with_groups(mle: GroupMLE, textbook: Evaluation) -> float:
+    joint = Heights(*map(np.add, textbook.likelihood, textbook.weights_prior))
     given = _off_zero(mle)
     k = len(mle.w)
     _, by_w, by_u, by_a = (part.mean(axis=0) for part in joint)
@@ -95,8 +91,7 @@ def _gap_with_groups(mle: GroupMLE, joint: Heights) -> float:
     in_sds = (joint.by_w[1, k:] - joint.by_w[0, k:]) / 2 * given.sds - 1
     in_beta = by_u / math.sqrt(mle.n / 2) if mle.estimates_noise else 0.0
     in_tau = float(by_a) / math.sqrt(given.shares @ given.shares / 2)
-    if not mle.regression.spec.tau_prior.is_free or (
-        given.rho > mle.given.rho + 1e-9 and in_tau > 0
-    ):
+    falls_from_zero = given.rho > mle.given.rho + 1e-9 and in_tau > 0
+    if falls_from_zero or not mle.regression.spec.tau_prior.is_free:
         in_tau = 0.0
     return math.hypot(*by_w @ given.root, *in_sds, in_beta, in_tau)

@@ -60,9 +60,8 @@ def steps(draws: Array) -> Array:
                 whole = np.all(np.abs(units - np.round(units)) <= precision * units, axis=0)
                 # A unit that the format cannot resolve makes every number look whole.
                 resolved = precision * units.max(axis=0) < 0.25
-                found = np.maximum(
-                    found, np.where(whole & resolved, _leading_place(size) / 10**digits, 0)
-                )
+                step = _leading_place(size) / 10**digits
+                found = np.maximum(found, np.where(whole & resolved, step, 0))
     return np.where(largest > 0, found, 0.0)
 
 

@@ -98,13 +98,10 @@ class Slips:
                 others["They use σ_ML = √(RSS/N), where N−M belongs."] = unit * mle.sigma
                 others["They take σ for 1, and the spec estimates it."] = unit
             elif mle.spare:
-                scatter = math.sqrt(mle.rss / mle.spare)
-                others["They are rescaled by the residuals, though the noise is known."] = (
-                    unit * scatter
-                )
-        others |= {
-            f"They are those of {text}.": fit.se.to_numpy() for text, fit in self._other_fits
-        }
+                rescaled = unit * math.sqrt(mle.rss / mle.spare)
+                others["They are rescaled by the residuals, though the noise is known."] = rescaled
+        for text, fit in self._other_fits:
+            others[f"They are those of {text}."] = fit.se.to_numpy()
         others["They are the posterior sds."] = self.exact.moments.sd[: len(se)]
         found = next((text for text, made in others.items() if _gives(made, se, allowed)), "")
         is_coarse = rounds_to(right, se, least_digits=1).all()
@@ -135,9 +132,8 @@ class Slips:
     def _other_weights(self) -> Iterator[tuple[str, Array]]:
         exact = self.exact
         regression = exact.regression
-        yield from (
-            (f"These weights are those of {text}.", fit.weights) for text, fit in self._other_fits
-        )
+        for text, fit in self._other_fits:
+            yield f"These weights are those of {text}.", fit.weights
         if regression.spec.group:
             pooled = Given(regression.arrowhead, 0.0, -math.inf)
             yield "These weights are those of a fit that leaves the groups out.", pooled.weights
@@ -166,18 +162,16 @@ class Slips:
         if spec.normal.cov or terms[0] != INTERCEPT or len(terms) < 2:
             return
         mean, sd = spec.normal.on(terms)
-        is_flat = math.isinf(sd[0])
-        sd[0] = sd[1] if is_flat else math.inf
-        text = (
-            "is penalised, and in the spec it is flat"
-            if is_flat
-            else "is not penalised, and in the spec it is"
-        )
+        if math.isinf(sd[0]):
+            sd[0] = sd[1]
+            text = "The intercept is penalised, and in the spec it is flat."
+        else:
+            sd[0] = math.inf
+            text = "The intercept is not penalised, and in the spec it is."
         with suppress(WorkbenchError):
-            other = ExactPosterior.of(
-                replace(regression, spec=replace(spec, w_prior=Normal(mean, sd)))
-            )
-            yield f"The intercept {text}.", other.given_beta.mean(math.log(beta))
+            stated = replace(spec, w_prior=Normal(mean, sd))
+            other = ExactPosterior.of(replace(regression, spec=stated))
+            yield text, other.given_beta.mean(math.log(beta))
 
 
 def _gives(made: Array, given: Array, allowed: Array) -> bool:

@@ -40,9 +40,8 @@ def least_visited(draws: Draws, scores: Scores, sharp: Array) -> Tail | None:
     log_p = ess * np.log1p(-np.minimum(masses, 1 - 1e-12)) + math.log(masses.size)
     side, k = np.unravel_index(np.argmin(log_p), log_p.shape)
     j = scores.singles[places[k]]
-    bound = (
-        f"below {draws.values[j].min():.3g}" if side == 0 else f"above {draws.values[j].max():.3g}"
-    )
+    values = draws.values[j]
+    bound = f"below {values.min():.3g}" if side == 0 else f"above {values.max():.3g}"
     mass = float(masses[side, k])
     share = f"{100 * mass:.3g}%"
     text = f"The draws of {draws.name(j)} never go {bound}, where {share} of its posterior lies."
