@@ -30,17 +30,16 @@ def match(labels: Labels, wanted: Labels, what: str, optional: bool = False) -> 
     """
     is_rows = isinstance(wanted, pd.Index)
     readings = [(labels, wanted)] if is_rows else _readings(list(labels), list(wanted), optional)
-    closest: tuple[list[Any], list[Any]] | None = None
+    misses = []
     for theirs, ours in readings:
         found = _find(theirs, ours)
         lacking = [wanted[j] for j in np.flatnonzero(found == ABSENT).tolist()]
         spare = [labels[j] for j in np.setdiff1d(np.arange(len(labels)), found).tolist()]
         if not spare and (not lacking or (optional and lacking == [INTERCEPT])):
             return found
-        if closest is None or len(spare) < len(closest[0]):
-            closest = spare, lacking
-    assert closest is not None
-    raise _mismatch(what, *closest, is_rows)
+        misses.append((spare, lacking))
+    spare, lacking = min(misses, key=lambda miss: len(miss[0]))
+    raise _mismatch(what, spare, lacking, is_rows)
 
 
 def among_terms(names: Sequence[str], terms: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Draws as ArviZ holds them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,18 @@ from workbench.model.parameters import Draws, Parameters
 
 # nutpie's names for the sampler's statistics, and those under which ArviZ looks for them.
 ARVIZ_NAMES = {"logp": "lp", "depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth"}
-_DIMS = ("chain", "draw")
+DIMS = ("chain", "draw")
 
 
 def to_arviz(draws: Draws) -> xr.DataTree:
     """A tree with the groups `posterior` and `sample_stats`."""
-    numbers = dict(zip(_DIMS, map(np.arange, draws.values.shape[1:]), strict=True))
+    numbers = dict(zip(DIMS, map(np.arange, draws.values.shape[1:]), strict=True))
     variables = draws.parameters.variables
     posterior = xr.Dataset(
-        {v.name: ((*_DIMS, *v.coords), draws[v.name].copy()) for v in variables},
+        {v.name: ((*DIMS, *v.coords), draws[v.name].copy()) for v in variables},
         numbers | {dim: list(labels) for v in variables for dim, labels in v.coords.items()},
     )
-    stats = {ARVIZ_NAMES.get(name, name): (_DIMS, values) for name, values in draws.stats.items()}
+    stats = {ARVIZ_NAMES.get(name, name): (DIMS, values) for name, values in draws.stats.items()}
     return xr.DataTree.from_dict(
         {"posterior": posterior, "sample_stats": xr.Dataset(stats, numbers)}
     )
@@ -36,12 +35,12 @@ def from_arviz(tree: xr.DataTree, parameters: Parameters) -> Draws:
     return Draws(parameters, np.moveaxis(values, 2, 0), statistics(tree, values.shape[:2]))
 
 
-def statistics(idata: Any, shape: tuple[int, ...]) -> Mapping[str, Array]:
+def statistics(idata: Any, shape: tuple[int, ...]) -> dict[str, Array]:
     """The sampler's numbers for each draw."""
     found = {
-        str(name): np.array(values.transpose(*_DIMS))
+        str(name): np.array(values.transpose(*DIMS))
         for name, values in getattr(idata, "sample_stats", xr.Dataset()).data_vars.items()
-        if set(values.dims) == set(_DIMS) and values.dtype.kind in "biuf"
+        if set(values.dims) == set(DIMS) and values.dtype.kind in "biuf"
     }
     if any(values.shape != shape for values in found.values()):
         raise WorkbenchError(

@@ -120,10 +120,9 @@ def _precision(
     # A rounded number is relatively ten times coarser at the foot of its decade than at the top.
     allowed = _SAME_BETA + 10 * sum(each.step for each in found.values())
     with np.errstate(all="ignore"):
-        if not any(
-            np.any(np.abs(each.values / best.values - 1) > allowed) for each in found.values()
-        ):
-            return best
+        gaps = np.abs([each.values / best.values - 1 for each in found.values()])
+    if not np.any(gaps > allowed):
+        return best
     return best._replace(contradiction=f"{' and '.join(found)} break {precision} = 1/{sd}².")
 
 
@@ -140,9 +139,7 @@ def _ndims(names: Mapping[str, Any]) -> dict[str, int]:
 def _called(located: Located, regression: Regression) -> dict[str, str]:
     """The user's name for each of our parameters. An entry of their `w` has none of its own."""
     called = {}
-    termlike = labels.among_terms(
-        list({e.variable: None for e in located.entries}), regression.terms
-    )
+    termlike = labels.among_terms(list({e.variable for e in located.entries}), regression.terms)
     for ours, place in zip(regression.parameters.names, located.order, strict=False):
         entry = located.entries[place]
         is_named = place != labels.ABSENT and entry.variable not in ("w", *termlike)
@@ -170,6 +167,5 @@ def _in_form(posterior: Any, role: str, key: str, name: str) -> _Precision:
         middle, above = FORMS[role][key](np.median(values) + np.array([0, step]))
         is_lost = not key.startswith("log_") and not values.all()  # rounded to nothing
         in_log_beta = math.inf if is_lost else abs(np.log(above / middle))
-    return _Precision(
-        np.where(beta > 0, beta, np.nan), float(np.nan_to_num(in_log_beta, posinf=math.inf))
-    )
+    in_log_beta = float(np.nan_to_num(in_log_beta, posinf=math.inf))
+    return _Precision(np.where(beta > 0, beta, np.nan), in_log_beta)

@@ -11,7 +11,7 @@ import xarray as xr
 
 from workbench import labels, limits
 from workbench.arrays import Array
-from workbench.bayes.idata import statistics
+from workbench.bayes.idata import DIMS, statistics
 from workbench.errors import WorkbenchError, quoted
 
 # `theta[1]` and `b[1,2]`, or `theta.1` and `b.1.2` as CmdStan writes them.
@@ -20,7 +20,6 @@ _COLUMN = re.compile(r"(.+?)(?:\[(.+)\]|\.(\d+(?:\.\d+)*))")
 _CHAIN = ("chain", "chain__", ".chain")
 _DRAW = ("draw", "iter__", ".iteration", "draw__", ".draw")
 _DIVERGING = ("diverging", "divergent__")
-_DIMS = ("chain", "draw")
 
 type _Place = tuple[Any, ...]
 
@@ -43,9 +42,7 @@ def as_held(draws: Any, ndims: Mapping[str, int], what: str) -> Held:
             f"or the output of `exact.draw`, not a {type(draws).__name__}."
         )
     posterior = _with_chains(posterior)
-    stats = {}
-    if isinstance(draws, xr.DataTree) or hasattr(draws, "sample_stats"):
-        stats = dict(statistics(draws, (posterior.sizes["chain"], posterior.sizes["draw"])))
+    stats = statistics(draws, (posterior.sizes["chain"], posterior.sizes["draw"]))
     for name in set(_DIVERGING) & set(posterior.data_vars):
         stats["diverging"] = draws_of(posterior, name).values > 0
     observed = getattr(draws, "observed_data", xr.Dataset()).data_vars
@@ -55,10 +52,10 @@ def as_held(draws: Any, ndims: Mapping[str, int], what: str) -> Held:
 def draws_of(posterior: xr.Dataset, name: str) -> xr.DataArray:
     """One variable, with its chains and draws first."""
     variable = posterior[name]
-    if not set(_DIMS) <= set(variable.dims) or not variable.size:
+    if not set(DIMS) <= set(variable.dims) or not variable.size:
         raise WorkbenchError(f"`{name}` must have draws, along the dimensions `chain` and `draw`.")
     limits.whole(f"the size of {name}", variable.size, 1, limits.DRAWN_VALUES)
-    return variable.transpose(*_DIMS, ...)
+    return variable.transpose(*DIMS, ...)
 
 
 def _as_dataset(draws: Any, ndims: Mapping[str, int]) -> xr.Dataset | None:
@@ -75,7 +72,7 @@ def _as_dataset(draws: Any, ndims: Mapping[str, int]) -> xr.Dataset | None:
 
 
 def _with_chains(posterior: xr.Dataset) -> xr.Dataset:
-    if "sample" in posterior.dims and set(_DIMS) <= set(posterior.coords):
+    if "sample" in posterior.dims and set(DIMS) <= set(posterior.coords):
         posterior = _unstacked(posterior)
     if "draw" not in posterior.dims:
         raise WorkbenchError(
@@ -83,7 +80,7 @@ def _with_chains(posterior: xr.Dataset) -> xr.Dataset:
         )
     if "chain" not in posterior.dims:
         posterior = posterior.expand_dims("chain")
-    chains, draws = (posterior.sizes[dim] for dim in _DIMS)
+    chains, draws = (posterior.sizes[dim] for dim in DIMS)
     if chains > max(draws, limits.CHAINS):
         raise WorkbenchError(
             f"There are {chains:,} chains of {draws} draws. Put the chains first and the draws "
@@ -97,7 +94,7 @@ def _unstacked(posterior: xr.Dataset) -> xr.Dataset:
     whole = posterior.unstack("sample")
     if whole.sizes["chain"] * whole.sizes["draw"] == posterior.sizes["sample"]:
         return whole
-    return posterior.sortby(list(_DIMS)).drop_vars(["sample", *_DIMS]).rename(sample="draw")
+    return posterior.sortby(list(DIMS)).drop_vars(["sample", *DIMS]).rename(sample="draw")
 
 
 def _from_arrays(given: Mapping[Any, Any], ndims: Mapping[str, int]) -> xr.Dataset:
@@ -107,7 +104,7 @@ def _from_arrays(given: Mapping[Any, Any], ndims: Mapping[str, int]) -> xr.Datas
         raise WorkbenchError("A dict of draws must hold numbers for each name.") from None
     known = [array.ndim - ndims[name] for name, array in arrays.items() if name in ndims]
     leading = min(known or [array.ndim for array in arrays.values()], default=0)
-    leading = min(leading, len(_DIMS))
+    leading = min(leading, len(DIMS))
     if leading < 1 or len({array.shape[:leading] for array in arrays.values()}) > 1:
         shapes = ", ".join(f"`{name}` is {array.shape}" for name, array in arrays.items())
         raise WorkbenchError(
@@ -119,7 +116,7 @@ def _from_arrays(given: Mapping[Any, Any], ndims: Mapping[str, int]) -> xr.Datas
         own = [f"{name}_dim_{k}" for k in range(array.ndim - leading)]
         is_labelled = isinstance(given.get(name), pd.DataFrame) and leading == 1
         coords = {own[0]: list(given[name].columns)} if is_labelled else None
-        variables[name] = xr.DataArray(array, coords, [*_DIMS[-leading:], *own])
+        variables[name] = xr.DataArray(array, coords, [*DIMS[-leading:], *own])
     return xr.Dataset(variables)
 
 
@@ -137,7 +134,7 @@ def _from_table(table: pd.DataFrame) -> xr.Dataset:
     def array(name: str, columns: list[Any], coords: list[list[Any]]) -> xr.DataArray:
         values = numbers[columns].to_numpy(float).reshape(chains, -1, *map(len, coords))
         dims = {f"{name}_dim_{k}": along for k, along in enumerate(coords)}
-        return xr.DataArray(values, dims, [*_DIMS, *dims])
+        return xr.DataArray(values, dims, [*DIMS, *dims])
 
     variables = {}
     for name, columns in groups.items():

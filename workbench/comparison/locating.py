@@ -129,17 +129,17 @@ def _called_like_terms(posterior: Any, terms: tuple[str, ...]) -> list[str]:
 
 def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | None:
     """The labels that the entries carry. Those without any take the terms that are left."""
-    termlike = labels.among_terms(list({entry.variable: None for entry in entries}), terms)
-    single = len({entry.variable for entry in entries}) == 1
-    if single and len(entries[0].place) == 1 and not (termlike and len(entries) < len(terms)):
+    variables = list({entry.variable for entry in entries})
+    termlike = labels.among_terms(variables, terms)
+    is_vector = len(variables) == 1 and len(entries[0].place) == 1
+    if is_vector and not (termlike and len(entries) < len(terms)):
         return [entry.place[0] for entry in entries]
     of_level = {match[1]: term for term in terms if (match := _GROUP_TERM.fullmatch(term))}
     found: list[str | None] = []
     for entry in entries:
         if entry.variable in termlike:
-            found.append(
-                entry.variable if entry.alone and entry.variable in terms else entry.name()
-            )
+            is_term = entry.alone and entry.variable in terms
+            found.append(entry.variable if is_term else entry.name())
         else:
             place = ", ".join(map(str, entry.place))
             found.append(None if entry.numbered else of_level.get(place, place))
@@ -148,9 +148,8 @@ def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | No
 
 def entries_of(posterior: Any, name: Any) -> list[_Entry]:
     """Those of a variable, or the one that a name such as `b[wt]` picks from it."""
-    whole = (
-        name if not isinstance(name, str) or name in posterior.data_vars else name.partition("[")[0]
-    )
+    is_entry = isinstance(name, str) and name not in posterior.data_vars
+    whole = name.partition("[")[0] if is_entry else name
     if not isinstance(whole, str) or whole not in posterior.data_vars:
         hint = nearest(str(name), map(str, posterior.data_vars))
         raise WorkbenchError(f"The draws have no variable `{name}`. {hint} Map it with `names`.")

@@ -1,6 +1,6 @@
 """Draws of a user's model, put in the order of its own parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -9,6 +9,7 @@ import xarray as xr
 
 from workbench import labels
 from workbench.arrays import Array
+from workbench.bayes.idata import DIMS
 from workbench.checks import rounding
 from workbench.comparison.formats import as_held, draws_of
 from workbench.errors import WorkbenchError, nearest, quoted
@@ -81,7 +82,7 @@ def _refuse_if_misnamed(absent: list[Variable], spare: list[xr.DataArray]) -> No
     """Or a mistyped name would keep a variable from being judged."""
     for variable, array in product(absent, spare):
         is_statistic = str(array.name).endswith("__") or array.name == "diverging"
-        shape = tuple(size for dim, size in array.sizes.items() if dim not in ("chain", "draw"))
+        shape = tuple(size for dim, size in array.sizes.items() if dim not in DIMS)
         if shape == variable.shape and not is_statistic:
             raise WorkbenchError(
                 f"The draws have no `{variable.name}`, and the model has no `{array.name}`. "
@@ -89,16 +90,11 @@ def _refuse_if_misnamed(absent: list[Variable], spare: list[xr.DataArray]) -> No
             )
 
 
-def _refuse_if_ambiguous(array: xr.DataArray, dim: Any, dims: Any, wanted: Any) -> None:
-    is_numbered = labels.are_positions(labels.coordinate(array, dim))
-    if (
-        is_numbered
-        and labels.are_positions(wanted)
-        and dim not in dims
-        and sorted(wanted) != list(wanted)
-    ):
+def _refuse_if_ambiguous(name: Any, theirs: Sequence[Any], wanted: Sequence[Any]) -> None:
+    are_numbers = labels.are_positions(theirs) and labels.are_positions(wanted)
+    if are_numbers and sorted(wanted) != list(wanted):
         raise WorkbenchError(
-            f"The numbers along `{array.name}` could be positions, or the model's labels, which "
+            f"The numbers along `{name}` could be positions, or the model's labels, which "
             f"run {quoted(wanted)}. Pass a plain array in the model's order, or give the dimension "
             "the model's name and labels."
         )
@@ -116,7 +112,7 @@ def _converted(raw: Array, convert: Callable[[Array], Array]) -> tuple[Array, Ar
 def _in_order(array: xr.DataArray, variable: Variable) -> Array:
     """As scalar × chain × draw, with each dimension matched by its labels."""
     if set(array.dims[2:]) == set(variable.coords):
-        array = array.transpose("chain", "draw", *variable.coords)
+        array = array.transpose(*DIMS, *variable.coords)
     values = np.asarray(array, dtype=float)
     if values[0, 0].size == np.prod(variable.shape) == 1:
         return values.reshape(1, *values.shape[:2])
@@ -130,7 +126,8 @@ def _in_order(array: xr.DataArray, variable: Variable) -> Array:
         theirs = labels.plain(labels.coordinate(array, dim))
         is_labelled = any(coordinate.dims == (dim,) for coordinate in array.coords.values())
         if is_labelled and theirs != tuple(wanted):
-            _refuse_if_ambiguous(array, dim, variable.coords, wanted)
+            if dim not in variable.coords:
+                _refuse_if_ambiguous(array.name, theirs, wanted)
             order = labels.match(theirs, [str(label) for label in wanted], f"`{array.name}`")
             values = values.take(order, axis)
     return np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)

@@ -10,7 +10,7 @@ from workbench import limits
 from workbench.analytic.likelihood import gaussian_log_likelihood
 from workbench.analytic.regression import Regression
 from workbench.arrays import Array
-from workbench.bayes.idata import to_arviz
+from workbench.bayes.idata import DIMS, to_arviz
 from workbench.design.binding import rebind
 from workbench.design.blocks import Design
 from workbench.design.preview import Preview
@@ -74,10 +74,10 @@ def with_rows(
     along = "row" if name != "row" else "row_"
     coords = {along: np.arange(len(rows.t))}
     tree["observed_data"] = xr.Dataset({name: (along, rows.t.copy())}, coords)
-    coords |= dict(zip(("chain", "draw"), map(np.arange, replicas.shape), strict=False))
+    coords |= dict(zip(DIMS, map(np.arange, replicas.shape), strict=False))
     groups = {"log_likelihood": log_likelihoods(draws, rows), "posterior_predictive": replicas}
     for group, values in groups.items():
-        tree[group] = xr.Dataset({name: (("chain", "draw", along), values)}, coords)
+        tree[group] = xr.Dataset({name: ((*DIMS, along), values)}, coords)
     return tree
 
 

@@ -45,9 +45,8 @@ def read_stated(model: Any, names: Mapping[str, Any], regression: Regression) ->
             ]
         return np.hstack([values[:, places], *logs])
 
-    moved = located(joint.start + 0.5 * (1 + np.eye(len(joint.start)))) != located(
-        joint.start[None] + 0.5
-    )
+    nudged = joint.start + 0.5 * (1 + np.eye(len(joint.start)))
+    moved = located(nudged) != located(joint.start[None] + 0.5)
     wanted = len(places) + len(scales)
     fault = ""
     if labels.ABSENT in found.order:
@@ -63,9 +62,7 @@ def read_stated(model: Any, names: Mapping[str, Any], regression: Regression) ->
         start=joint.start,
         located=located,
         parts=user_parts.parts_of(user),
-        targets=np.concatenate(
-            [np.empty(0), *(values.ravel() for values in joint.observed.values())]
-        ),
+        targets=np.concatenate([np.empty(0), *joint.observed.values()], axis=None),
         families=user_parts.families(user),
         scales={
             role: user_parts.prior_text(user, joint.named(moved[:, j]))
