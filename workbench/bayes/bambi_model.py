@@ -21,13 +21,11 @@ def unwrapped(model: Any) -> tuple[pm.Model, dict[str, Any]]:
         with pm.Model(model=None):  # or it would join any model that the caller has open
             model.build()
     inner = model.backend.model
-    shown = {v.name: v for v in (*inner.free_RVs, *inner.deterministics)}
-    shown = {
-        name: v
-        for name, v in shown.items()
-        if "__obs__" not in inner.named_vars_to_dims.get(name, ())
-    }
-    shown = {name: v for name, v in shown.items() if not name.endswith("_offset")}
+    shown = {}
+    for variable in (*inner.free_RVs, *inner.deterministics):
+        is_of_rows = "__obs__" in inner.named_vars_to_dims.get(variable.name, ())
+        if not is_of_rows and not variable.name.endswith("_offset"):
+            shown[variable.name] = variable
     for built in model.backend.distributional_components.values():
         stated = built.component
         if stated.intercept_term and stated.common_terms and model.center_predictors:

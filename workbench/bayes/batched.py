@@ -58,8 +58,8 @@ class Batched:
         if nodes > size:
             parts = [self(theta[k : k + size], w[k : k + size]) for k in range(0, nodes, size)]
             return [np.concatenate(each) for each in zip(*parts, strict=True)]
-        with self._lock, np.errstate(all="ignore"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # far from the mode, matrices are singular
+        # Far from the mode, matrices are singular.
+        with self._lock, np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             found = self._function(np.array(theta, dtype=float), np.array(w, dtype=float))
         # An output that does not depend on both inputs lacks their axes.
         return [

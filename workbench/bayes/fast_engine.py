@@ -1,9 +1,8 @@
 """Fill the fast model from the rows, find its mode, and sample it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from operator import methodcaller
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ from workbench.design.blocks import Design
 from workbench.linalg import sums
 from workbench.linalg.coordinates import Coordinates, Peak, diagonalise
 from workbench.model.density import Points
-from workbench.model.kernel import Kernel
 from workbench.model.parameters import Draws, Parameters, regression_draws
 from workbench.priors import Scale
 
@@ -102,11 +100,10 @@ class FastEngine:
     def sample(self, run: Run) -> Draws:
         """NUTS draws. With several modes, chains start in each, so that R-hat can tell."""
         peaks = [peak for peak in self.peaks if peak.mass >= LEAST_PEAK_MASS][: run.chains]
-        traces = [
-            self._chains(peak, replace(run, chains=len(chains), seed=run.seed + i))
-            for i, peak in enumerate(peaks)
-            for chains in [range(i, run.chains, len(peaks))]
-        ]
+        traces = []
+        for i, peak in enumerate(peaks):
+            chains = len(range(i, run.chains, len(peaks)))
+            traces.append(self._chains(peak, replace(run, chains=chains, seed=run.seed + i)))
         joined = {name: np.concatenate([trace[name] for trace in traces]) for name in traces[0]}
         x = joined.pop("x")
         parts = parallel.each_slice(lambda some: self.located(x[some]), len(x), x[0].size)
@@ -156,13 +153,7 @@ def fast_engine(design: Design, hint: Coordinates) -> FastEngine:
     found = sums.sums_about(design, hint.w0, hint.B, floor)
     root = math.exp(u0 / 2) * found.root(floor)
     axes = diagonalise(root[:-1, :-1], prior_root)
-
-    def scales(kernel: Callable[[Scale], Kernel]) -> tuple[ScaleData, ...]:
-        each = zip(spec.scales, (noise, learnt), (found.n, len(prior.root)), strict=False)
-        return tuple(
-            _scale_data(scale, place, count, kernel(scale)) for scale, place, count in each
-        )
-
+    each = zip(spec.scales, (noise, learnt), (found.n, len(prior.root)), strict=False)
     stated = FastData(
         c=axes.c,
         y=root[:-1, -1] @ axes.U,
@@ -170,9 +161,11 @@ def fast_engine(design: Design, hint: Coordinates) -> FastEngine:
         g=misfit @ axes.W / np.where(axes.s > 0, axes.s, 1),
         rest=root[-1, -1] ** 2,
         jacobian=1.0 if spec.has_tau else 0.0,
-        scales=scales(methodcaller("kernel")),
+        scales=tuple(starmap(_scale_data, each)),
     )
-    sampled = stated._replace(jacobian=1.0, scales=scales(methodcaller("kernel_in_log_beta")))
+    pairs = zip(stated.scales, spec.scales, strict=True)
+    in_logs = tuple(data._replace(kernel=scale.kernel_in_log_beta()) for data, scale in pairs)
+    sampled = stated._replace(jacobian=1.0, scales=in_logs)
     squares = stated.rest + (0.0 if spec.has_tau else misfit @ misfit)
     normalisers = found.n * (u0 - math.log(2 * math.pi)) + len(prior.root) * a0
     constant = (normalisers - squares) / 2 + prior.log_constant + design.log_factor
@@ -185,9 +178,9 @@ def _origin(scale: Scale, hinted: _Place) -> float:
     return math.log(scale.beta_given(math.exp(hinted.log)))
 
 
-def _scale_data(scale: Scale, hinted: _Place, count: int, kernel: Kernel) -> ScaleData:
+def _scale_data(scale: Scale, hinted: _Place, count: int) -> ScaleData:
     step, known = (hinted.width, 0.0) if scale.is_free else (0.0, 1.0)
-    return ScaleData(_origin(scale, hinted), step, known, count, kernel)
+    return ScaleData(_origin(scale, hinted), step, known, count, scale.kernel())
 
 
 def _climb(density: NativeDensity, start: Array) -> Array:

@@ -30,9 +30,8 @@ class TextbookEngine:
         with (
             progress.stage("Optimising the textbook model"),
             runtime.interrupts(held=False),
-            warnings.catch_warnings(),
+            warnings.catch_warnings(action="ignore"),
         ):
-            warnings.simplefilter("ignore")
             found = pm.find_MAP(
                 model=self.model,
                 jitter=False,
@@ -41,9 +40,8 @@ class TextbookEngine:
                 tol=1e-14,
             ).posterior
         with np.errstate(all="ignore"):
-            return Points(
-                found["w"].values.ravel(), np.log(found["beta"].values.item()), np.zeros(())
-            )
+            u = np.log(found["beta"].values.item())
+        return Points(found["w"].values.ravel(), u, np.zeros(()))
 
     def sample(self, run: Run) -> Draws:
         try:

@@ -62,13 +62,12 @@ def intervals(
         estimate = profile.estimate
         ratio = "Every value that a likelihood-ratio test does not reject."
         resampled, how = bootstrap(design, fit, regression.parameters.index(name), resamples, rng)
+        percentiles = np.quantile(resampled if len(resampled) else np.nan, levels)
         rows = {
             "wald": _wald(profile, levels),
             "likelihood_ratio": _Row(estimate, *profile.interval(prob), ratio),
             "exact": _exact(fit, name, estimate, levels),
-            "bootstrap": _row(
-                estimate, np.quantile(resampled if len(resampled) else np.nan, levels), how
-            ),
+            "bootstrap": _row(estimate, percentiles, how),
         }
         marginal: Marginal | None = None
         try:
@@ -111,9 +110,8 @@ def _exact(fit: MLE | GroupMLE, name: str, estimate: float, levels: Array) -> _R
         return _Row(estimate, row["lower"], row["upper"], f"From {law}: {covers}.")
     if name == "tau" and not fit.estimates_noise:
         bounds = np.array([_tau_with_chi2(fit, level) for level in levels])
-        return _row(
-            estimate, bounds, f"From the χ² of the residuals at each τ (the Q-profile): {covers}."
-        )
+        note = f"From the χ² of the residuals at each τ (the Q-profile): {covers}."
+        return _row(estimate, bounds, note)
     return _absent("With a learnt scale, this parameter has no exact interval.")
 
 

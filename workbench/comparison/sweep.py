@@ -62,15 +62,16 @@ def sweep(
             except WorkbenchError as refusal:
                 row["notes"].append(str(refusal))
     fitted = [row for row in rows if "rows" in row]
-    for row in rows:
-        if "rows" in row and row["rows"] != fitted[0]["rows"]:
+    for row in fitted:
+        if row["rows"] != fitted[0]["rows"]:
             row["notes"].append(
                 "Its target or rows differ from the first model's, so the scores do not compare."
             )
-        elif "rows" in row and row["scaling"] != fitted[0]["scaling"]:
+        elif row["scaling"] != fitted[0]["scaling"]:
             row["notes"].append(
                 "Its errors or weights differ from the first model's, so the RMSEs do not compare."
             )
+    for row in rows:
         row["note"] = " ".join(row["notes"])
     names = list(specs) if isinstance(specs, Mapping) else _names(listed)
     return Sweep(pd.DataFrame(rows, pd.Index(names, name="model", tupleize_cols=False), _COLUMNS))
@@ -143,10 +144,8 @@ def _test_rmse(design: Design, test: Any, w: Array, row: dict[str, Any]) -> None
         row["notes"].append(f"In the test data: {refusal}")
         return
     row["test_rmse"] = math.sqrt(rss / n)
-    if held_out.rows.counts().dropped:
-        row["notes"].append(
-            f"{counted(held_out.rows.counts().dropped, 'incomplete test row')} dropped."
-        )
+    if dropped := held_out.rows.counts().dropped:
+        row["notes"].append(f"{counted(dropped, 'incomplete test row')} dropped.")
 
 
 def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) -> None:
@@ -165,11 +164,9 @@ def _psis(design: Design, exact: ExactPosterior, run: Run, row: dict[str, Any]) 
     idata = to_arviz(draws)
     pointwise = log_likelihoods(draws, Observed.of(design))
     idata["log_likelihood"] = xr.Dataset({"t": (("chain", "draw", "row"), pointwise)})
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the warning on Pareto k goes into the note instead
-        found = az.loo(
-            idata, pointwise=True, reff=min(1.0, diagnostics.least_ess / diagnostics.size)
-        )
+    efficiency = min(1.0, diagnostics.least_ess / diagnostics.size)
+    with warnings.catch_warnings(action="ignore"):  # the one on Pareto k goes into the note
+        found = az.loo(idata, pointwise=True, reff=efficiency)
     k = found.pareto_k.values
     row["pareto_k"] = float(k.max())
     if not np.all(k <= found.good_k):
