@@ -28,7 +28,7 @@ DATA: Style = {"color": "#333333", "marker": "o", "markersize": 4, "linestyle": 
 GUIDE: Style = {"color": "#888888", "linewidth": 0.8}
 ALERT = "#D55E00"
 CYCLE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#E69F00")
-DASHES = ("-", "--", "-.", ":")
+_DASHES = ("-", "--", "-.", ":")
 
 
 class Picture(Figure):
@@ -91,9 +91,28 @@ def padded(values: Array) -> tuple[float, float]:
     return low - 0.04 * (high - low), high + 0.04 * (high - low)
 
 
+def named_rows(ax: Axes, names: Sequence[str]) -> range:
+    """List the names down the y axis, and return their places."""
+    places = range(len(names))
+    ax.set_yticks(places, names)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    return places
+
+
 def once(k: int, label: str) -> str:
     """The label of the k-th of several like lines. A legend passes over one that starts with _."""
     return label if k == 0 else f"_{label}"
+
+
+def bundle(ax: Axes, x: Array, y: Array, label: str, **style: Any) -> None:
+    """A line for each column of x or of y, all under one label."""
+    for k, line in enumerate(ax.plot(x, y, **style)):
+        line.set_label(once(k, label))
+
+
+def nth(k: int) -> Style:
+    """The style of the k-th of several lines that must be told apart."""
+    return {"color": CYCLE[k % len(CYCLE)], "linestyle": _DASHES[k % len(_DASHES)]}
 
 
 def shared_legend(figure: Figure, axes: Sequence[Axes], size: float = 10) -> None:

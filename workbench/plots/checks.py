@@ -69,8 +69,8 @@ def predictive_check(
     noise = np.random.default_rng([seed, 1]).standard_normal((len(t), len(beta))) / np.sqrt(beta)
     noise *= scene.rows.sd[:, None]
     share = np.arange(1, len(t) + 1) / len(t)
-    replicas = ax.step(np.sort(scene.rows.Phi @ w.T + noise, axis=0), share, where="post", **DRAWS)
-    for k, line in enumerate(replicas):
-        line.set(linewidth=0.8, label=canvas.once(k, f"simulated from {kind}"))
+    replicas = np.sort(scene.rows.Phi @ w.T + noise, axis=0)
+    label = f"simulated from {kind}"
+    canvas.bundle(ax, replicas, share, label, **DRAWS, linewidth=0.8, drawstyle="steps-post")
     ax.step(np.sort(t), share, where="post", color=DATA["color"], label=scene.data_style()["label"])
     return finish(ax, scene.target, "share of rows at or below", "Posterior predictive check")

@@ -112,10 +112,7 @@ def _dashed_band(
 ) -> None:
     band = scene.mle.band(new, prob, "plug-in" if is_plug_in else "mean")
     label = f"{'plug-in' if is_plug_in else 'classical'} {100 * prob:g}% band"
-    for k, edge in enumerate(band[:, 1:].T):
-        ax.plot(
-            x, edge, color=MLE["color"], linewidth=1.3, linestyle="--", label=canvas.once(k, label)
-        )
+    canvas.bundle(ax, x, band[:, 1:], label, color=MLE["color"], linewidth=1.3, linestyle="--")
 
 
 def _mean(scene: Scene, ax: Axes) -> None:
@@ -145,8 +142,7 @@ def _groups(scene: Scene, ax: Axes) -> None:
         return
     rows, w = scene.rows, scene.exact.centre
     y = (rows.grid_Phi @ w)[:, None] + np.outer(rows.grid_z, w[-count:])
-    for k, line in enumerate(ax.plot(rows.grid, y, **GUIDE)):
-        line.set_label(canvas.once(k, "each group's posterior mean"))
+    canvas.bundle(ax, rows.grid, y, "each group's posterior mean", **GUIDE)
 
 
 def gaussian_conditional(
@@ -206,16 +202,11 @@ def basis_functions(
     is_alone = ax is None
     ax = panel(ax)
     x_label = scene.input()
-    lines = []
     terms = scene.regression.encoder.common.terms
     for j, (term, phi) in enumerate(zip(terms, scene.rows.grid_Phi.T, strict=False)):
-        style: canvas.Style = {
-            "color": canvas.CYCLE[j % len(canvas.CYCLE)],
-            "linestyle": canvas.DASHES[j % len(canvas.DASHES)],
-        }
-        lines += ax.plot(scene.rows.grid, phi, **style, label=literal(term))
+        ax.plot(scene.rows.grid, phi, **canvas.nth(j), label=literal(term))
     if is_alone:
-        canvas.legend_beside(ax, lines[:_NAMED_FUNCTIONS])
+        canvas.legend_beside(ax, ax.lines[:_NAMED_FUNCTIONS])
     return finish(ax, x_label, "φ(x)", literal(scene.regression.spec.model, 70), legend=False)
 
 
@@ -238,8 +229,8 @@ def posterior_curves(
     rows = scene.rows
     if believed:
         w, _, kind = believed.draws(curves, seed)
-        for k, line in enumerate(ax.plot(rows.grid, rows.grid_Phi @ w.T, **DRAWS, linewidth=1)):
-            line.set_label(canvas.once(k, kind if scene.fit.n else "prior draws"))
+        label = kind if scene.fit.n else "prior draws"
+        canvas.bundle(ax, rows.grid, rows.grid_Phi @ w.T, label, **DRAWS, linewidth=1)
         _mean(believed, ax)
     elif scene.has_mle:
         ax.plot(rows.grid, rows.grid_Phi @ scene.mle.weights, **MLE, label="MLE")

@@ -103,10 +103,9 @@ def prior_shift(
     colours = [canvas.ALERT if abs(value) > notable else GUIDE["color"] for value in shift[shown]]
     ax.axvspan(-notable, notable, color="#EEEEEE", label="within 1")
     ax.axvline(0, **MLE, label="MLE")
-    ax.hlines(range(len(shown)), 0, shift[shown], colours, linewidth=2)
-    ax.plot(shift[shown], range(len(shown)), "ko", label="posterior mean")
-    ax.set_yticks(range(len(shown)), [literal(terms[j], 20) for j in shown])
-    ax.set_ylim(len(shown) - 0.5, -0.5)
+    y = canvas.named_rows(ax, [literal(terms[j], 20) for j in shown])
+    ax.hlines(y, 0, shift[shown], colours, linewidth=2)
+    ax.plot(shift[shown], y, "ko", label="posterior mean")
     some = f" ({len(shown)} of {len(terms)})" if len(shown) < len(terms) else ""
     canvas.legend_beside(ax)
     title = f"How far the prior moved the weights{some}"

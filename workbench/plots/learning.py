@@ -20,18 +20,7 @@ from workbench.labels import by_term
 from workbench.linalg import sums
 from workbench.plots import canvas
 from workbench.plots.axis import Range, curve_scene
-from workbench.plots.canvas import (
-    CYCLE,
-    DASHES,
-    DATA,
-    DRAWS,
-    EXACT,
-    GUIDE,
-    MLE,
-    TRUTH,
-    finish,
-    literal,
-)
+from workbench.plots.canvas import DATA, DRAWS, EXACT, GUIDE, MLE, TRUTH, finish, literal
 from workbench.plots.scene import Scene, Subject, scene_of
 
 _MOST_STAGES = 8
@@ -81,9 +70,8 @@ def updates(
     w = _window(beliefs.values(), true)
     rng = np.random.default_rng(limits.seed(seed))
     figure = canvas.Picture((9, 2.5 * len(stages) + 0.5), layout=canvas.spaced())
-    for k, (left, middle, right) in zip(
-        stages, figure.subplots(len(stages), 3, squeeze=False), strict=True
-    ):
+    axes = figure.subplots(len(stages), 3, squeeze=False)
+    for k, (left, middle, right) in zip(stages, axes, strict=True):
         m_N, S_N = beliefs[k]
         if k:
             misfit = beta * (t[k - 1] - w @ Phi[k - 1]) ** 2
@@ -94,9 +82,9 @@ def updates(
         distance -= distance.min()  # so that a peak narrower than the grid still shows
         _density(scene, middle, w, distance, true, f"posterior after {k}" if k else "prior")
         _curves(scene, right, rng.multivariate_normal(m_N, S_N, _CURVES), k, true)
-    shown = [ax for ax in figure.axes if ax.get_xlabel() == scene.input()]
-    for ax in shown[1:]:
-        ax.set_ylim(shown[0].get_ylim())
+    first, *later = axes[:, -1]
+    for ax in later:
+        ax.set_ylim(first.get_ylim())
     canvas.shared_legend(figure, figure.axes)
     return figure
 
@@ -124,8 +112,8 @@ def _density(
 
 def _curves(scene: Scene, ax: Axes, w: Array, k: int, true: Array | None) -> None:
     rows = scene.rows
-    for j, line in enumerate(ax.plot(rows.grid, rows.grid_Phi @ w.T, **DRAWS, linewidth=1.5)):
-        line.set_label(canvas.once(j, "curves of drawn weights"))
+    y = rows.grid_Phi @ w.T
+    canvas.bundle(ax, rows.grid, y, "curves of drawn weights", **DRAWS, linewidth=1.5)
     if true is not None:
         ax.plot(rows.grid, rows.grid_Phi @ true, **TRUTH, label="truth")
     ax.plot(rows.x[:k, 0], rows.t[:k], **DATA, label="data")
@@ -183,14 +171,9 @@ def _slices(scene: Scene, ax: Axes, points: Array, root: Array) -> Figure:
     ax.axhline(0, **GUIDE, label="_zero")
     ax.locator_params(axis="x", nbins=5)
     for j, (x, kernel) in enumerate(zip(points, kernels, strict=True)):
-        ax.plot(
-            scene.rows.grid,
-            kernel,
-            color=CYCLE[j % len(CYCLE)],
-            linestyle=DASHES[j % len(DASHES)],
-            label=f"{name} = {x:.3g}",
-        )
-        ax.plot(x, 0, "x", color=CYCLE[j % len(CYCLE)], label="_point")
+        style = canvas.nth(j)
+        ax.plot(scene.rows.grid, kernel, **style, label=f"{name} = {x:.3g}")
+        ax.plot(x, 0, "x", color=style["color"], label="_point")
     return finish(ax, f"{name}′", f"k({name}, {name}′)", literal(scene.regression.spec.model, 45))
 
 
@@ -213,7 +196,7 @@ def evidence(subject: Subject, data: Any = None, *, test: Any = None) -> Figure:
 
     figure, axes = canvas.panels(2 if test is None else 3, size=(3.8, 3.2))
     axes[0].plot(logs, gamma, **EXACT, label="γ, of the learnt weights")
-    axes[0].plot(logs, sizes, color=CYCLE[0], linestyle="--", label="α‖m_N‖²")
+    axes[0].plot(logs, sizes, color=canvas.CYCLE[0], linestyle="--", label="α‖m_N‖²")
     axes[0].set_ylim(0, min(1.05 * max(*gamma, *sizes), 6 * max(gamma)))
     axes[1].plot(
         logs, [top.height + regression.log_factor for top in tops], **EXACT, label="_evidence"
@@ -222,20 +205,15 @@ def evidence(subject: Subject, data: Any = None, *, test: Any = None) -> Figure:
         held_out = rebind(regression.spec, regression.encoder, test)
         errors = [np.sqrt(np.divide(*sums.squared_error(held_out, fit.weights))) for fit in fits]
         axes[2].plot(logs, errors, **EXACT, label="_error")
+    crossing = "They cross at the best α" if best.tau else "The evidence rises until τ = 0"
     labels = (
-        ("number of weights", "They cross at the best α"),
+        ("number of weights", crossing),
         ("ln p(t | α, β)", "The log evidence"),
         ("RMSE", "The error on new rows"),
     )
     for ax, (y, title) in zip(axes, labels, strict=False):
         if best.tau:
             ax.axvline(peak, **MLE, label="highest evidence", zorder=1)
-        finish(
-            ax,
-            "ln α",
-            y,
-            title if best.tau or ax is not axes[0] else "The evidence rises until τ = 0",
-            legend=False,
-        )
+        finish(ax, "ln α", y, title, legend=False)
     canvas.shared_legend(figure, axes)
     return figure

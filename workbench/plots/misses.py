@@ -49,8 +49,8 @@ def funnel(
     mean, sd = _given(result, scale, weight, z)
     for prob, style in ((0.95, EXACT), (0.5, EXACT | {"linestyle": ":"})):
         half = ndtri((1 + prob) / 2) * sd
-        for k, edge in enumerate((mean - half, mean + half)):
-            ax.plot(edge, levels, **style, label=canvas.once(k, f"exact {prob:.0%} band"), zorder=3)
+        edges = np.column_stack([mean - half, mean + half])
+        canvas.bundle(ax, edges, levels, f"exact {prob:.0%} band", **style, zorder=3)
     some = slice(None, None, max(len(x) // _SHOWN_DRAWS, 1))
     ax.plot(x[some], y[some], ".", **DRAWS, markersize=3, label="draws")
     diverging = np.ravel(result.draws.stats.get("diverging", np.zeros(len(x)))) > 0
@@ -104,19 +104,9 @@ def shifts(result: "Judged", *, most: int = 12, ax: Axes | None = None) -> Figur
     shift = ((table["sampled_mean"] - table["exact_mean"]) / table["exact_sd"]).to_numpy()
     errors = 2 * (table["mcse"] / table["exact_sd"]).to_numpy()
     ax.axvline(0, **EXACT, label="exact posterior")
-    ax.hlines(
-        range(len(names)),
-        shift - errors,
-        shift + errors,
-        GUIDE["color"],
-        linewidth=2,
-        label="± 2 MCSE",
-    )
-    ax.plot(
-        shift, range(len(names)), "o", color=canvas.MAP["color"], markersize=5, label="draws' mean"
-    )
-    ax.set_yticks(range(len(names)), [symbol(name) for name in names])
-    ax.set_ylim(len(names) - 0.5, -0.5)
+    y = canvas.named_rows(ax, [symbol(name) for name in names])
+    ax.hlines(y, shift - errors, shift + errors, GUIDE["color"], linewidth=2, label="± 2 MCSE")
+    ax.plot(shift, y, "o", color=canvas.MAP["color"], markersize=5, label="draws' mean")
     ax.locator_params(axis="x", nbins=5)
     canvas.legend_beside(ax)
     return finish(ax, "shift, in exact sds", "", caption, legend=False)

@@ -44,12 +44,8 @@ def profile(
     for row, style, height in zip(bounds, (MLE, EXACT), (-0.05, -0.11), strict=True):
         ax.plot(row, [height, height], marker="|", **style, markersize=6, label="_interval")
     ax.set_yticks([0, 0.5, 1])
-    return finish(
-        ax,
-        symbol(name),
-        "relative height",
-        f"Under the curves: {100 * prob:g}% intervals",
-    )
+    title = f"Under the curves: {100 * prob:g}% intervals"
+    return finish(ax, symbol(name), "relative height", title)
 
 
 def side_by_side(result: "Intervals") -> Figure:
@@ -76,8 +72,7 @@ def side_by_side(result: "Intervals") -> Figure:
                 color=GUIDE["color"],
                 transform=lower.get_yaxis_transform(),
             )
-    lower.set_yticks(range(len(table)), [INTERVALS[kind] for kind in table.index])
-    lower.set_ylim(len(table) - 0.5, -0.5)
+    canvas.named_rows(lower, [INTERVALS[kind] for kind in table.index])
     finish(lower, symbol(result.name), "", legend=False)
     figure.suptitle(f"{100 * result.prob:g}% intervals for {symbol(result.name)}")
     return figure
@@ -122,15 +117,8 @@ def shrinkage(subject: Subject, data: Any = None, *, ax: Axes | None = None) -> 
     ax.plot(x, alone, **hollow, label="its own rows alone")
     if exact.mle.is_unique:
         label = f"MLE, with τ = {exact.mle.tau:.3g}"
-        ax.plot(
-            x,
-            exact.mle.weights[k + order],
-            "_",
-            color=MLE["color"],
-            markersize=2.5 * size,
-            markeredgewidth=size / 2,
-            label=label,
-        )
+        dash: canvas.Style = {"markersize": 2.5 * size, "markeredgewidth": size / 2}
+        ax.plot(x, exact.mle.weights[k + order], "_", color=MLE["color"], **dash, label=label)
     ax.plot(x, mean, "o", color=EXACT["color"], markersize=0.7 * size, label="posterior mean")
     names = [literal(regression.encoder.groups[j], 12) for j in order]
     is_long = sum(map(len, names)) > 50
@@ -138,10 +126,5 @@ def shrinkage(subject: Subject, data: Any = None, *, ax: Axes | None = None) -> 
     canvas.legend_beside(ax)
     groups = literal(regression.spec.group.rpartition("|")[2], 20)
     title = "Groups with less information are pulled in further"
-    return finish(
-        ax,
-        f"{groups}, by rising information",
-        f"weight of {literal(regression.spec.group, 20)}",
-        title,
-        legend=False,
-    )
+    y_label = f"weight of {literal(regression.spec.group, 20)}"
+    return finish(ax, f"{groups}, by rising information", y_label, title, legend=False)

@@ -147,11 +147,8 @@ def chosen(result: "Judged", names: Sequence[str] | None, most: int) -> tuple[li
     off = np.fmax(result.table["shift"].abs(), np.abs(np.log(result.table["sd_ratio"] + 1e-9)))
     scales = [result.exact.parameters.names[j] for j in result.exact.tables]
     order = off.fillna(np.inf).sort_values(ascending=False).index.tolist()
-    first = [
-        *(name for name in order if name in scales),
-        *(name for name in order if name not in scales),
-    ]
-    return first[:most], f"{most} of {len(order)}, the scales and then the furthest off"
+    order.sort(key=lambda name: name not in scales)
+    return order[:most], f"{most} of {len(order)}, the scales and then the furthest off"
 
 
 def symbol(name: str) -> str:

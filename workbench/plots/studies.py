@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError, quoted
 from workbench.model.spec import Spec
 from workbench.plots import canvas
 from workbench.plots.axis import Range, Truth, curve_scene, draw_truth, true_values
-from workbench.plots.canvas import ALERT, CYCLE, DRAWS, EXACT, GUIDE, MLE, finish, literal, panel
+from workbench.plots.canvas import ALERT, DRAWS, EXACT, GUIDE, MLE, finish, literal, panel
 from workbench.plots.scene import Scene
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def sweep(result: "Sweep") -> Figure:
 
 
 def _series(k: int) -> canvas.Style:
-    return {"color": CYCLE[k], "linestyle": canvas.DASHES[k], "marker": "os^d"[k], "markersize": 5}
+    return canvas.nth(k) | {"marker": "os^d"[k], "markersize": 5}
 
 
 def _along_models(ax: Axes, names: Sequence[Any]) -> Array:
@@ -85,8 +85,8 @@ def repeated_fits(
     scene, y = _fits(spec, _listed(samples), x_range)
     _, (left, right) = canvas.panels(2, size=(4.6, 2.6))
     grid = scene.rows.grid
-    for k, line in enumerate(left.plot(grid, y[:_SHOWN_FITS].T, **DRAWS, linewidth=1)):
-        line.set_label(canvas.once(k, f"{min(len(y), _SHOWN_FITS)} of {len(y):,} fits"))
+    shown = y[:_SHOWN_FITS]
+    canvas.bundle(left, grid, shown.T, f"{len(shown)} of {len(y):,} fits", **DRAWS, linewidth=1)
     right.plot(grid, y.mean(axis=0), **EXACT, label="their average")
     bias, variance = _bias_and_variance(y, true_values(truth, grid))
     draw_truth(scene, right, truth)

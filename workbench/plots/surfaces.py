@@ -1,6 +1,6 @@
 """Plots over two weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -87,8 +87,8 @@ def error_surface(
     i, j = _two(scene, terms)
     fit = scene.mle.regression.fit
     half = 4 * np.linalg.norm(fit.B[[i, j]], axis=1) * (scene.mle.sigma or 1.0)
-    xs, ys = ((w - h, w + h) for w, h in zip(fit.w[[i, j]], half, strict=True))
-    a, b, offsets = _grid(xs, ys, fit.w[[i, j]])
+    best = fit.w[[i, j]]
+    a, b, offsets = _grid(np.column_stack([best - half, best + half]), best)
     T = _profile(fit.R, i, j)
     error = (fit.rss + np.sum((offsets @ T.T) ** 2, axis=-1)) / 2
     levels = fit.rss / 2 + (error.max() - fit.rss / 2) * np.linspace(0.1, 0.9, 7) ** 2
@@ -100,16 +100,9 @@ def error_surface(
     some = (slice(12, None, 22),) * 2
     downhill = -(offsets[some] @ T.T @ T) * half
     ax.quiver(a[some], b[some], *np.moveaxis(downhill, -1, 0), color=GUIDE["color"], width=0.004)
-    ax.plot(
-        [],
-        [],
-        marker=r"$\rightarrow$",
-        markersize=12,
-        ls="",
-        color=GUIDE["color"],
-        label="downhill",
-    )
-    _mark(ax, fit.w[[i, j]], "mle", MLE["color"], "MLE, where ∇E_D = 0")
+    arrow: canvas.Style = {"marker": r"$\rightarrow$", "markersize": 12, "linestyle": ""}
+    ax.plot([], [], **arrow, color=GUIDE["color"], label="downhill")
+    _mark(ax, best, "mle", MLE["color"], "MLE, where ∇E_D = 0")
     ax.set_box_aspect(1)
     canvas.legend_beside(ax)
     return _finish(ax, scene, i, j, "The error surface is a bowl", False)
@@ -139,13 +132,13 @@ def contours(subject: Subject, data: Any = None, *, terms: Sequence[str] | None 
         for shown, m, s in zip(near, mean, sd, strict=True)
     ]
     # The panels share their axes, unless the prior's would shrink the other two to a dot.
-    ranges = wide if np.all(np.diff(wide) < 25 * np.diff(near)) else list(near)
-    a, b, offsets = _grid(ranges[0], ranges[1], fit.w[[i, j]])
+    ranges = wide if np.all(np.diff(wide) < 25 * np.diff(near)) else near
+    a, b, offsets = _grid(ranges, fit.w[[i, j]])
     distance = np.exp(exact.given_beta.u0) * np.sum((offsets @ _profile(fit.R, i, j).T) ** 2, -1)
     left.contour(a, b, distance, _DISTANCES, colors=MLE["color"], linewidths=1.5)
     left.plot([], [], **MLE, label="likelihood")
     if root.any():
-        a, b, offsets = _grid(wide[0], wide[1], mean)
+        a, b, offsets = _grid(wide, mean)
         distance = np.sum((offsets @ root.T) ** 2, axis=-1)
         middle.contour(a, b, distance, _DISTANCES, colors=PRIOR["color"], linestyles=":")
         middle.plot([], [], **PRIOR, label="prior")
@@ -185,10 +178,8 @@ def _sds(root: Array) -> Array:
         return np.asarray(lengths[::-1] / (area if area > 1e-9 * lengths.prod() else 0.0))
 
 
-def _grid(
-    xs: tuple[float, float], ys: tuple[float, float], centre: Array
-) -> tuple[Array, Array, Array]:
-    a, b = np.meshgrid(np.linspace(*xs, 201), np.linspace(*ys, 201))
+def _grid(ranges: Iterable[tuple[float, float]], centre: Array) -> tuple[Array, Array, Array]:
+    a, b = np.meshgrid(*(np.linspace(low, high, 201) for low, high in ranges))
     return a, b, np.stack([a, b], axis=-1) - centre
 
 
