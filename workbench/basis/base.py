@@ -37,9 +37,8 @@ class Basis(ABC):
         return Joined((*self.parts, *other.parts), intercept=self.intercept or other.intercept)
 
     def __str__(self) -> str:
-        return f"{type(self).__name__}({self._summary()})" + (
-            "" if self.intercept else " without intercept"
-        )
+        joined = " + ".join(f"{type(part).__name__}({part._summary()})" for part in self.parts)
+        return joined + ("" if self.intercept else " without intercept")
 
     def _summary(self) -> str:
         return ""
@@ -60,7 +59,3 @@ class Joined(Basis):
 
     def columns(self, x: Array) -> list[Array]:
         return [group for part in self.bases for group in part.columns(x)]
-
-    def __str__(self) -> str:
-        joined = " + ".join(f"{type(part).__name__}({part._summary()})" for part in self.bases)
-        return joined + ("" if self.intercept else " without intercept")

@@ -7,15 +7,8 @@ from numpy.typing import ArrayLike
 
 from workbench import limits
 from workbench.arrays import Array
+from workbench.basis import settings
 from workbench.basis.base import Basis
-from workbench.basis.settings import (
-    InputLabels,
-    brief,
-    check_labels,
-    check_per_input,
-    input_labels,
-    scales,
-)
 
 
 @dataclass(frozen=True, init=False)
@@ -24,18 +17,18 @@ class Fourier(Basis):
 
     harmonics: int
     period: tuple[float, ...]
-    labels: InputLabels = field(compare=False, repr=False)
+    labels: settings.InputLabels = field(compare=False, repr=False)
 
     def __init__(self, harmonics: int, period: ArrayLike, *, intercept: bool = True) -> None:
         harmonics = limits.whole("harmonics", harmonics, 0, limits.TERMS // 2)
         object.__setattr__(self, "harmonics", harmonics)
-        object.__setattr__(self, "period", scales("period", period))
-        object.__setattr__(self, "labels", input_labels(period=period))
+        object.__setattr__(self, "period", settings.scales("period", period))
+        object.__setattr__(self, "labels", settings.input_labels(period=period))
         object.__setattr__(self, "intercept", intercept)
 
     def names(self, inputs: tuple[str, ...], x: Array) -> list[str]:
-        check_per_input("period", self.period, inputs)
-        check_labels(self.labels, inputs)
+        settings.check_per_input("period", self.period, inputs)
+        settings.check_labels(self.labels, inputs)
         limits.check_terms(2 * self.harmonics * len(inputs) + int(self.intercept), str(self))
         orders = range(1, self.harmonics + 1)
         return [f"{wave}{k}({name})" for k in orders for name in inputs for wave in ("sin", "cos")]
@@ -51,4 +44,4 @@ class Fourier(Basis):
         return waves
 
     def _summary(self) -> str:
-        return f"{self.harmonics}, period {brief(self.period)}"
+        return f"{self.harmonics}, period {settings.brief(self.period)}"

@@ -7,16 +7,8 @@ from numpy.typing import ArrayLike
 
 from workbench import limits
 from workbench.arrays import Array
+from workbench.basis import settings
 from workbench.basis.base import Basis
-from workbench.basis.settings import (
-    InputLabels,
-    brief,
-    check_labels,
-    check_per_input,
-    finite,
-    input_labels,
-    scales,
-)
 from workbench.errors import WorkbenchError, counted, quoted
 
 
@@ -26,18 +18,18 @@ class _Local(Basis):
 
     centres: tuple[tuple[float, ...], ...]
     width: tuple[float, ...]
-    labels: InputLabels = field(compare=False, repr=False)
+    labels: settings.InputLabels = field(compare=False, repr=False)
 
     def __init__(self, centres: ArrayLike, width: ArrayLike, *, intercept: bool = True) -> None:
-        mu = finite("centres", centres, most_dimensions=2)
+        mu = settings.finite("centres", centres, most_dimensions=2)
         limits.check_terms(len(mu), f"This {type(self).__name__} basis")
         object.__setattr__(self, "centres", tuple(map(tuple, mu.reshape(len(mu), -1).tolist())))
-        object.__setattr__(self, "width", scales("width", width))
-        object.__setattr__(self, "labels", input_labels(centres=centres, width=width))
+        object.__setattr__(self, "width", settings.scales("width", width))
+        object.__setattr__(self, "labels", settings.input_labels(centres=centres, width=width))
         object.__setattr__(self, "intercept", intercept)
 
     def _summary(self) -> str:
-        return f"{counted(len(self.centres), 'centre')}, width {brief(self.width)}"
+        return f"{counted(len(self.centres), 'centre')}, width {settings.brief(self.width)}"
 
 
 class Gaussian(_Local):
@@ -52,9 +44,9 @@ class Gaussian(_Local):
                 f"Each Gaussian centre has {counted(len(self.centres[0]), 'coordinate')}, but the "
                 f"inputs are {quoted(inputs)}. Give `centres` as a K×{len(inputs)} array."
             )
-        check_per_input("width", self.width, inputs)
-        check_labels(self.labels, inputs)
-        return [f"gauss({brief(centre)})" for centre in self.centres]
+        settings.check_per_input("width", self.width, inputs)
+        settings.check_labels(self.labels, inputs)
+        return [f"gauss({settings.brief(centre)})" for centre in self.centres]
 
     def columns(self, x: Array) -> list[Array]:
         mu = np.array(self.centres)
@@ -70,9 +62,9 @@ class Sigmoid(_Local):
     """
 
     def names(self, inputs: tuple[str, ...], x: Array) -> list[str]:
-        check_per_input("centres", self.centres[0], inputs)
-        check_per_input("width", self.width, inputs)
-        check_labels(self.labels, inputs)
+        settings.check_per_input("centres", self.centres[0], inputs)
+        settings.check_per_input("width", self.width, inputs)
+        settings.check_labels(self.labels, inputs)
         limits.check_terms(len(self.centres) * len(inputs), str(self))
         mu = np.broadcast_to(self.centres, (len(self.centres), len(inputs)))
         return [f"sigmoid({name}, {m:.4g})" for d, name in enumerate(inputs) for m in mu[:, d]]
