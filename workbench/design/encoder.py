@@ -30,16 +30,13 @@ class Encoder(ABC):
     terms: tuple[str, ...]
     inputs: tuple[str, ...]
     target: str
+    # The levels of a group term.
+    groups: tuple[str, ...] = ()
 
     @property
     def common(self) -> "Encoder":
         """That of the terms that all groups share, which come first."""
         return self
-
-    @property
-    def groups(self) -> tuple[str, ...]:
-        """The levels of a group term."""
-        return ()
 
     def group_band(self, checked: CheckedColumns) -> Band | None:
         """The columns of a group term. A level that was never seen has the last code."""

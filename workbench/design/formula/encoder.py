@@ -26,7 +26,7 @@ from workbench.design.formula.coding import (
     interact,
     options,
 )
-from workbench.design.formula.levels import places
+from workbench.design.formula.levels import recoded
 from workbench.design.formula.powers import longest_polynomial
 from workbench.design.matrix import Band, Banded, Matrix, side_by_side
 from workbench.errors import WorkbenchError, quoted
@@ -241,9 +241,7 @@ class FormulaEncoder(Encoder):
     def _codes(self, factor: Expression, checked: CheckedColumns) -> Array:
         labels = factors.categories(factor, checked, self.states)
         known = self.levels[factor.text]
-        codes = labels.codes
-        if labels.levels != known:
-            codes = np.array(places(labels.levels, known))[codes]
+        codes = recoded(labels, known, unknown=-1)
         if (unknown := np.flatnonzero(codes < 0)).size:
             raise WorkbenchError(
                 f"`{factor.text}` is `{labels.levels[labels.codes[unknown[0]]]}` at "

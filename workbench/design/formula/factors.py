@@ -58,11 +58,9 @@ def transform(node: Transform, x: Array, state: dict[str, Any]) -> Array | dict[
 def is_categorical(factor: Expression, words: tuple[str, ...]) -> bool:
     """Whether a factor is `C(...)`, or a bare column of text."""
     root = factor.root
-    return root.name == "C" if isinstance(root, Transform) else is_column(root, words)
-
-
-def is_column(node: Node, among: tuple[str, ...]) -> bool:
-    return isinstance(node, Column) and node.name in among
+    if isinstance(root, Transform):
+        return root.name == "C"
+    return isinstance(root, Column) and root.name in words
 
 
 def categories(factor: Expression, checked: CheckedColumns, states: States) -> Labels:

@@ -11,7 +11,7 @@ from workbench.data.checked import CheckedColumns, Schema
 from workbench.design.encoder import Encoder, Product
 from workbench.design.formula import factors
 from workbench.design.formula.encoder import FormulaEncoder
-from workbench.design.formula.levels import places
+from workbench.design.formula.levels import recoded
 from workbench.design.matrix import Band, Banded
 from workbench.model.groups import Group
 
@@ -19,15 +19,12 @@ from workbench.model.groups import Group
 @dataclass(frozen=True)
 class GroupedEncoder(Encoder):
     shared: FormulaEncoder
-    levels: tuple[str, ...]
+    groups: tuple[str, ...]
+    is_banded = True
 
     @property
     def common(self) -> FormulaEncoder:
         return self.shared
-
-    @property
-    def groups(self) -> tuple[str, ...]:
-        return self.levels
 
     @property
     def group(self) -> Group:
@@ -37,7 +34,7 @@ class GroupedEncoder(Encoder):
     @cached_property
     def terms(self) -> tuple[str, ...]:  # type: ignore[override]
         name = self.group.name
-        return (*self.shared.terms, *(f"{name}[{level}]" for level in self.levels))
+        return (*self.shared.terms, *(f"{name}[{level}]" for level in self.groups))
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -52,20 +49,12 @@ class GroupedEncoder(Encoder):
         return with_group(self.shared.schema, self.group)
 
     @property
-    def is_banded(self) -> bool:
-        return True
-
-    @property
     def row_size(self) -> int:
         return len(self.shared.terms) + 1
 
     def group_band(self, checked: CheckedColumns) -> Band:
-        labels = checked.labels[self.group.column]
-        count = len(self.levels)
-        codes = labels.codes
-        if labels.levels != self.levels:
-            known = np.array(places(labels.levels, self.levels))
-            codes = np.where(known < 0, count, known).take(codes)
+        count = len(self.groups)
+        codes = recoded(checked.labels[self.group.column], self.groups, unknown=count)
         columns = np.append(np.arange(count), -1)
         return Band(codes, self._slope(checked)[None], columns[None], count)
 

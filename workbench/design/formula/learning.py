@@ -1,7 +1,7 @@
 """Learn a formula's means, scales, knots and category levels from all the rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -13,6 +13,7 @@ from workbench.arrays import Array
 from workbench.data import convert
 from workbench.data.checked import CheckedColumns
 from workbench.data.passes import Passes
+from workbench.data.source import Merge
 from workbench.design.formula import factors, splines
 from workbench.design.formula.factors import States
 from workbench.design.formula.levels import check_groups_meant, check_levels_meant, in_order
@@ -27,6 +28,7 @@ class _Moments(NamedTuple):
 
 
 class _Seen(NamedTuple):
+    name: str
     order: tuple[str, ...]
     used: frozenset[str]
     declared: bool
@@ -55,7 +57,8 @@ def learn_transforms(expressions: Iterable[Expression], rows: Passes) -> dict[st
         ]
         scaled = [pair for pair in ready if pair[0].name in ("center", "scale")]
         if scaled:
-            sums = rows.reduce(partial(_moments, pairs=scaled, states=states), _merge_moments)
+            tasks = [partial(_moments, node, factor, states) for node, factor in scaled]
+            sums = _in_one_pass(rows, tasks, _merge_moments)
             states |= {n.key: _scale_state(n, m) for (n, _), m in zip(scaled, sums, strict=True)}
         for node, factor in ready:
             if node.key not in states:
@@ -81,26 +84,29 @@ def stated_form(node: Transform) -> str:
     return "it with `knots`, `lower_bound` and `upper_bound`"
 
 
+def _in_one_pass[T](
+    rows: Passes, tasks: Sequence[Callable[[CheckedColumns], T]], merge: Merge[T]
+) -> list[T]:
+    """Each task's result on all the rows."""
+    return rows.reduce(
+        lambda checked: [task(checked) for task in tasks], lambda a, b: list(map(merge, a, b))
+    )
+
+
 def _moments(
-    checked: CheckedColumns, pairs: list[tuple[Transform, Expression]], states: States
-) -> list[_Moments]:
-    result = []
-    for node, factor in pairs:
-        x = np.broadcast_to(factors.evaluate(node.arg, factor, checked, states), len(checked))
-        mean = x[0] + np.mean(x - x[0])  # exact for a constant column
-        result.append(_Moments(len(x), float(mean), float(np.sum((x - mean) ** 2))))
-    return result
+    node: Transform, factor: Expression, states: States, checked: CheckedColumns
+) -> _Moments:
+    x = np.broadcast_to(factors.evaluate(node.arg, factor, checked, states), len(checked))
+    mean = x[0] + np.mean(x - x[0])  # exact for a constant column
+    return _Moments(len(x), float(mean), float(np.sum((x - mean) ** 2)))
 
 
-def _merge_moments(left: list[_Moments], right: list[_Moments]) -> list[_Moments]:
+def _merge_moments(a: _Moments, b: _Moments) -> _Moments:
     """The pairwise update of Chan, Golub and LeVeque."""
-    merged = []
-    for a, b in zip(left, right, strict=True):
-        n = a.n + b.n
-        gap = b.mean - a.mean
-        squares = a.squares + b.squares + gap**2 * a.n * b.n / n
-        merged.append(_Moments(n, a.mean + gap * b.n / n, squares))
-    return merged
+    n = a.n + b.n
+    gap = b.mean - a.mean
+    squares = a.squares + b.squares + gap**2 * a.n * b.n / n
+    return _Moments(n, a.mean + gap * b.n / n, squares)
 
 
 def _scale_state(node: Transform, moments: _Moments) -> dict[str, Any]:
@@ -178,40 +184,31 @@ def learn_levels(
     """Each categorical factor's levels, the baseline first."""
     if not expressions:
         return {}
-    seen = rows.reduce(partial(_seen, expressions=expressions, states=states), _merge_seen)
-    return {f.text: _levels(f, seen[f.text], rows.counts().n) for f in expressions}
+    found = _in_one_pass(rows, [partial(_seen, f, states) for f in expressions], _merge_seen)
+    n = rows.counts().n
+    return {f.text: _levels(f, seen, n) for f, seen in zip(expressions, found, strict=True)}
 
 
 def learn_groups(column: str, rows: Passes) -> tuple[str, ...]:
     """The levels of a group term. Dates, numbers and a level for each row are all meant here."""
-    factor = Expression(column, Column(column))
-    seen = rows.reduce(partial(_seen, expressions=[factor], states={}), _merge_seen)[column]
+    seen = rows.reduce(partial(_seen, Expression(column, Column(column)), {}), _merge_seen)
     levels = seen.levels()
     if not seen.declared:
         check_groups_meant(column, levels)
     return tuple(levels)
 
 
-def _seen(
-    checked: CheckedColumns, expressions: list[Expression], states: States
-) -> dict[str, _Seen]:
-    result = {}
-    for factor in expressions:
-        labels = factors.categories(factor, checked, states)
-        used = frozenset(compress(labels.levels, np.bincount(labels.codes).tolist()))
-        convert.check_levels(factor.text, len(used))
-        result[factor.text] = _Seen(labels.levels, used, labels.declared, labels.ordered)
-    return result
+def _seen(factor: Expression, states: States, checked: CheckedColumns) -> _Seen:
+    labels = factors.categories(factor, checked, states)
+    used = frozenset(compress(labels.levels, np.bincount(labels.codes).tolist()))
+    convert.check_levels(factor.text, len(used))
+    return _Seen(factor.text, labels.levels, used, labels.declared, labels.ordered)
 
 
-def _merge_seen(left: dict[str, _Seen], right: dict[str, _Seen]) -> dict[str, _Seen]:
-    merged = {}
-    for name, a in left.items():
-        b = right[name]
-        convert.check_levels(name, len(a.used | b.used))
-        ordered = a.ordered and b.ordered and a.order == b.order
-        merged[name] = _Seen(a.order, a.used | b.used, a.declared and b.declared, ordered)
-    return merged
+def _merge_seen(a: _Seen, b: _Seen) -> _Seen:
+    convert.check_levels(a.name, len(a.used | b.used))
+    ordered = a.ordered and b.ordered and a.order == b.order
+    return _Seen(a.name, a.order, a.used | b.used, a.declared and b.declared, ordered)
 
 
 def _levels(factor: Expression, seen: _Seen, n: int) -> tuple[str, ...]:

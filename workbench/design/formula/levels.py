@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
+from workbench.arrays import Array
 from workbench.data import convert
 from workbench.data.text import BLANK_NUMBERS, SHEET_ERRORS
 from workbench.errors import WorkbenchError, quoted
@@ -44,6 +45,14 @@ def places(levels: Sequence[str], known: Sequence[str]) -> list[int]:
     keys = Counter(map(_key, known))
     alike = {_key(level): k for level, k in exact.items() if keys[_key(level)] == 1}
     return [exact.get(level, alike.get(_key(level), -1)) for level in levels]
+
+
+def recoded(labels: convert.Labels, known: tuple[str, ...], unknown: int) -> Array:
+    """Each row's place among the known levels, or else `unknown`."""
+    if labels.levels == known:
+        return labels.codes
+    found = np.array(places(labels.levels, known))
+    return np.where(found < 0, unknown, found).take(labels.codes)
 
 
 def check_levels_meant(factor: Expression, levels: list[str]) -> None:
