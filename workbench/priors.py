@@ -115,10 +115,7 @@ class Gamma(NoisePrior):
 
     shape: float
     rate: float
-
-    @property
-    def coordinate(self) -> str:
-        return "beta"
+    coordinate = "beta"
 
     def kernel(self) -> Kernel:
         constant = self.shape * math.log(self.rate) - math.lgamma(self.shape)
@@ -189,10 +186,7 @@ class Known(Scale):
 
     beta: float
     is_free = False
-
-    @property
-    def coordinate(self) -> str:
-        return "beta"
+    coordinate = "beta"
 
     def kernel(self) -> Kernel:
         return Kernel()
