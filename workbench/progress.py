@@ -49,22 +49,21 @@ def reporter() -> Callable[[str], None]:
 def _watched(stages: list[_Stage]) -> Iterator[None]:
     token = _stages.set(stages)
     done = threading.Event()
-    line = _line()
-    watcher = threading.Thread(target=_watch, args=(stages, done, line), daemon=True)
-    if line:
+    show = _line()
+    watcher = threading.Thread(target=_watch, args=(stages, done, show), daemon=True)
+    if show:
         watcher.start()
     try:
         yield
     finally:
         _stages.reset(token)
         done.set()
-        if line:
+        if show:
             watcher.join()
 
 
-class _TerminalLine:
-    def show(self, text: str) -> None:
-        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+def _show_in_terminal(text: str) -> None:
+    print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
 class _NotebookLine:
@@ -80,23 +79,21 @@ class _NotebookLine:
             self.handle.update(bundle, raw=True)
 
 
-def _line() -> _TerminalLine | _NotebookLine | None:
+def _line() -> Callable[[str], None] | None:
     ipython = sys.modules.get("IPython")
     if ipython and hasattr(ipython.get_ipython(), "kernel"):
-        return _NotebookLine()
-    return _TerminalLine() if sys.stderr and sys.stderr.isatty() else None
+        return _NotebookLine().show
+    return _show_in_terminal if sys.stderr and sys.stderr.isatty() else None
 
 
-def _watch(
-    stages: list[_Stage], done: threading.Event, line: _TerminalLine | _NotebookLine
-) -> None:
+def _watch(stages: list[_Stage], done: threading.Event, show: Callable[[str], None]) -> None:
     start = time.monotonic()
     if done.wait(QUIET_SECONDS):
         return
     while True:
         now = stages[-1]
         detail = f": {now.detail}" if now.detail else ""
-        line.show(f"{now.label}{detail} ({time.monotonic() - start:.0f} s)")
+        show(f"{now.label}{detail} ({time.monotonic() - start:.0f} s)")
         if done.wait(REFRESH_SECONDS):
             break
-    line.show("")
+    show("")
