@@ -1,6 +1,7 @@
 """A panel of controls for Jupyter: change the data or the model, and watch the posterior."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -51,11 +52,9 @@ class _Setting:
         )
 
     def job(self) -> tuple[Spec, Any]:
-        stated: Any = {
-            "w_prior": _W_PRIORS[self.w_prior],
-            "noise_prior": _NOISE_PRIORS[self.noise_prior],
-        }
-        return Spec(self._basis(), **stated), sinusoid(self.n, self.seed, self.noise)
+        w_prior = _W_PRIORS[self.w_prior]
+        spec = Spec(self._basis(), w_prior=w_prior, noise_prior=_NOISE_PRIORS[self.noise_prior])
+        return spec, sinusoid(self.n, self.seed, self.noise)
 
     def why_no_posterior(self, fit: LeastSquares) -> str:
         """The cause, and the way out by the panel's own controls."""
@@ -96,21 +95,16 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._seed = seed
         common = {"style": {"description_width": "6em"}, "layout": {"width": "20em"}}
         slider = common | {"continuous_update": False}
+        menu = partial(widgets.Dropdown, **common)
         self.controls = {
             "n": widgets.IntSlider(25, 1, 200, description="N", **slider),
             "noise": widgets.FloatSlider(
                 0.3, min=0, max=1, step=0.05, description="noise σ", **slider
             ),
-            "basis": widgets.Dropdown(options=_BASES, description="basis", **common),
+            "basis": menu(options=_BASES, description="basis"),
             "m": widgets.IntSlider(4, 1, 15, description="M", **slider),
-            "w_prior": widgets.Dropdown(
-                options=list(_W_PRIORS), description="prior on w", **common
-            ),
-            "noise_prior": widgets.Dropdown(
-                options=list(_NOISE_PRIORS),
-                description="noise prior",
-                **common,
-            ),
+            "w_prior": menu(options=list(_W_PRIORS), description="prior on w"),
+            "noise_prior": menu(options=list(_NOISE_PRIORS), description="noise prior"),
         }
         self.button = widgets.Button(description="Compare with PyMC", layout={"width": "14em"})
         self.message = widgets.HTML()

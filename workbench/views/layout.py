@@ -53,24 +53,21 @@ class Layout:
         def wrap(text: str) -> str:
             return textwrap.fill(legible(printable(text)), width, break_on_hyphens=False)
 
-        blocks = [
-            [] if self.verdict is None else [self.verdict.lead(width)],
-            map(wrap, (self.title, *self.facts)),
-            *(block for table in self.tables for block in table.blocks(screen)),
-            []
-            if self.verdict is None
-            else map(printable, self.verdict.reasons(width).splitlines()),
-            *([wrap(note)] for note in self.notes),
-        ]
+        blocks = [[wrap(line) for line in (self.title, *self.facts)]]
+        blocks += [block for table in self.tables for block in table.blocks(screen)]
+        if self.verdict is not None:
+            reasons = [printable(line) for line in self.verdict.reasons(width).splitlines()]
+            blocks = [[self.verdict.lead(width)], *blocks, reasons]
+        blocks += [[wrap(note)] for note in self.notes]
         return "\n\n".join(filter(None, ("\n".join(lines) for lines in blocks)))
 
     def html(self) -> str:
-        return render("summary.html", summary=self, marks=MARKS)
+        return render("summary.html", summary=self)
 
 
 def render(template: str, **values: Any) -> str:
     """Fill a template. Every value is escaped, so users' text stays text."""
-    return str(_templates().get_template(template).render(**values))
+    return str(_templates().get_template(template).render(marks=MARKS, **values))
 
 
 @cache

@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench import progress
-from workbench.checks.verdict import MARKS
 from workbench.plots import canvas, chains, checks, densities, page, profiles, surfaces
 from workbench.plots.page import Panel
 from workbench.plots.scene import chosen, of_a_spec, scene_of
@@ -45,12 +44,7 @@ def write_report(result: "Judged", path: str | os.PathLike[str]) -> None:
             if section.panels
         ]
     text = render(
-        "report.html",
-        heading=heading,
-        summary=result.layout(),
-        marks=MARKS,
-        sections=sections,
-        record=record,
+        "report.html", heading=heading, summary=result.layout(), sections=sections, record=record
     )
     write_whole(path, text.encode())
 
