@@ -59,11 +59,13 @@ PATSY_ONLY = [
 def test_statsmodels_params_agree_in_any_order(formula):
     peer = smf.ols("y ~ " + formula.replace("`a b`", 'Q("a b")'), D).fit()
     spec, w = wb.Spec(f"y ~ {formula}"), peer.params.sample(frac=1, random_state=0)
-    assert wb.compare(spec, D, estimate={"w": w}, draws=8).verdict["optimum"].outcome == "agree"
+    assert wb.compare(spec, D, estimate={"w": w}, draws=8, seed=0).verdict["optimum"].passed
     assert wb.log_likelihood(spec, D, w, N / peer.ssr) == pytest.approx(peer.llf)
     assert_allclose(wb.simulate(spec, D, w, np.inf), peer.fittedvalues)
     rotated = pd.Series(np.roll(w, 1), w.index)
-    assert wb.compare(spec, D, estimate={"w": rotated}, draws=8).verdict.outcome == "disagree"
+    assert (
+        wb.compare(spec, D, estimate={"w": rotated}, draws=8, seed=0).verdict.outcome == "disagree"
+    )
 
 
 def laid_out_by_bambi(formula):

@@ -1,6 +1,7 @@
 """Judging the user's own draws."""
 
 import re
+from dataclasses import replace
 
 import arviz as az
 import numpy as np
@@ -12,7 +13,9 @@ from numpy.testing import assert_allclose
 import workbench as wb
 from tests.oracles import as_idata, flat_draws
 from workbench import priors
+from workbench.checks.convergence import diagnose
 from workbench.checks.correlation import worst_pair
+from workbench.checks.posterior import check_posterior
 
 DATA = wb.datasets.sinusoid(20, seed=0)
 Phi, T = np.vander(DATA["x"], 4, increasing=True), DATA["t"].to_numpy()
@@ -274,6 +277,26 @@ def test_the_worst_is_named_first_and_under_the_users_names():
         "The draws of `b` (our `x`) lie about 2.6 sd too high. The draws of `s`"
     )
     assert "beta" not in reason
+
+
+def test_with_many_rows_other_data_show_in_their_sum_of_squares():
+    data = wb.datasets.sinusoid(3000, seed=0)
+    t = data["t"].to_numpy()
+    w, beta = flat_draws(np.vander(data["x"], 4, increasing=True), 2 * t)
+    idata = az.from_dict({"posterior": {"w": w, "beta": beta}, "observed_data": {"y": 2 * t}})
+    reason = wb.compare(CUBIC, data, idata=idata).verdict["posterior"].reason
+    assert f"sum of squares of {4 * t @ t:.7g}, and the data have {t @ t:.7g}" in reason
+
+
+def test_a_slow_parameter_widens_the_errors_of_the_fast_ones():
+    w, beta = flat_draws(Phi, T, shape=(4, 5000))
+    result = wb.compare(CUBIC, DATA, idata=as_idata(w=w, beta=beta))
+    fast = diagnose(result.draws)
+    slow = replace(fast, ess_bulk=np.append(120, fast.ess_bulk[1:]))
+    reasons = (check_posterior(result.draws, result.exact, each).reason for each in (fast, slow))
+    fine, coarse = (float(re.search(r"shift of (\S+) sd", reason)[1]) for reason in reasons)
+    # A fiftieth of the variance with an ESS of 120, and the rest with one of 20,000.
+    assert coarse / fine == pytest.approx((1 + 20_000 / 120 / 50) ** 0.5, rel=0.1)
 
 
 def test_draws_from_other_data_say_so():

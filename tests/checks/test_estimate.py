@@ -142,7 +142,8 @@ def test_a_rounded_answer_agrees_and_its_neighbour_does_not(seed, digits, degree
     def optimum(w):
         estimate = {"w": w, "sigma": float(f"{float(rss / 20) ** 0.5:.{digits}g}")}
         spec = wb.Spec(wb.basis.Polynomial(degree))
-        return wb.compare(spec, (x, t + offset), estimate=estimate, draws=8).verdict["optimum"]
+        result = wb.compare(spec, (x, t + offset), estimate=estimate, draws=8, seed=0)
+        return result.verdict["optimum"]
 
     assert optimum(w).outcome == "agree"
     w[-1] = float(f"{w[-1] * 1.05:.{digits}g}")

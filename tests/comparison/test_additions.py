@@ -266,6 +266,8 @@ def test_a_ridge_answer_is_judged_as_a_map():
         np.column_stack([np.ones(40), x]), TABLE["t"]
     )
     assert "intercept is penalised" in marked(spec, "map", w=everything.coef_)["weights"].slip
+    on_all = wb.Spec("t ~ x + s", w_prior=priors.Normal(0, 0.2), noise_prior=priors.Known(2))
+    assert "intercept is not penalised" in marked(on_all, "map", w=ridge(25 / 2))["weights"].slip
 
 
 def test_each_part_has_its_own_outcome_and_the_feedback_holds_no_number():

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from tests import oracles
-from workbench.linalg import solver, sums
+from workbench.design.binding import bind
+from workbench.linalg import chebyshev, solver, sums
 
 REPEATS = 500
 
@@ -56,6 +57,13 @@ def test_it_gives_what_twice_the_digits_give_without_them(model):
     assert_allclose(
         result.mle.fit.R / slow.fit.norms, signs * slow.fit.R / slow.fit.norms, atol=1e-12
     )
+
+
+def test_weights_that_cancel_keep_what_float64_could_not_hold():
+    design = bind(wb.Spec(wb.basis.Polynomial(2)), ([-1, 0, 1], [0, 0, 0]))
+    _, series = chebyshev.in_series(design)
+    # (1 + 1e-20)·T₀ + T₂, where T₂ = 2x² − 1.
+    assert series.weights(np.array([1.0, 0, 1]), np.array([1e-20, 0, 0])).tolist() == [1e-20, 0, 2]
 
 
 def test_powers_that_float64_cannot_tell_apart_are_still_refused():
