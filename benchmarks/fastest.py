@@ -90,7 +90,8 @@ def _wide() -> None:
 def _file() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
-        _table(*peers.problem(4 * 10**6, 10)).write_csv(path, float_precision=6)
+        x, t = peers.problem(4 * 10**6, 10)
+        _table(x, t).write_csv(path, float_precision=6)
         size = f"a CSV of {path.stat().st_size / 1e6:.0f} MB"
         peer = "Polars and polars-ds"
 
@@ -105,3 +106,5 @@ def _file() -> None:
             theirs,
             0.5,
         )
+        _table(x + 3, t).write_csv(path, float_precision=6)
+        _race("`mle`, the same with inputs about 3", partial(wb.mle, LINE, path), peer, theirs, 1)

@@ -143,7 +143,7 @@ def test_a_sheet_that_is_a_chart_is_passed_over(tmp_path):
     book.create_chartsheet("plot").add_chart(LineChart())
     book.save(tmp_path / "a.xlsx")
     assert_allclose(wb.mle(SPEC, tmp_path / "a.xlsx").w, EXPECTED)
-    with pytest.raises(wb.WorkbenchError, match=r"no sheet `plot`.*`data`"):
+    with pytest.raises(wb.WorkbenchError, match=r"no sheet called `plot`.*`data`"):
         wb.mle(SPEC, wb.File(tmp_path / "a.xlsx", sheet="plot"))
 
 
@@ -567,3 +567,41 @@ def test_a_record_that_never_ends_is_refused_at_the_limit(tmp_path, monkeypatch)
     monkeypatch.setattr(limits, "LINE_LENGTH", 100)
     with pytest.raises(wb.WorkbenchError, match="quoted cell on line 3"):
         slope('x,y,n\n1,2,a\n2,4,"a\n' + 'b","a\n' * 100 + 'b"\n', tmp_path)
+
+
+STATISTICS = {
+    "describe": lambda table: table.describe(),
+    "count and mean": lambda table: table.agg(["count", "mean"]),
+    "sd and mean": lambda table: table.agg(["std", "mean"]),
+    "rounded means": lambda table: table.agg(["min", "max", "mean"]).round(2),
+    "range and sum": lambda table: table.agg(["min", "max", "sum"]),
+    "count alone": lambda table: table.agg(["count"]),
+    "in German": lambda table: table.agg(["std", "mean"]).set_axis(["Streuung", "Mittel"]),
+    "count in German": lambda table: table.agg(["count"]).set_axis(["Anzahl"]),
+}
+
+
+@pytest.mark.parametrize("block", [60, 1 << 22])
+@pytest.mark.parametrize("statistics", STATISTICS.values(), ids=STATISTICS)
+def test_a_block_of_statistics_under_the_table_is_refused(statistics, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    table = pd.DataFrame(np.random.default_rng(0).normal(1, 3, (41, 2)).round(3), columns=[*"xy"])
+    text = pd.concat([table, statistics(table)]).to_csv()
+    with pytest.raises(wb.WorkbenchError, match=r"(sums|means|counts) of other rows"):
+        slope(text, tmp_path)
+    found = slope(text, tmp_path, skip_lines=range(43, 60))
+    assert found == pytest.approx(np.polyfit(table["x"], table["y"], 1)[0])
+
+
+@pytest.mark.parametrize("word", ["mean", "count", "total"])
+def test_a_word_that_many_rows_hold_is_no_label(word, tmp_path):
+    y = [3, 5, 4, 4, 4, 5, 6, 5, 8, 4]
+    text = pd.DataFrame({"kind": word, "g": list("ab") * 5, "y": y}).to_csv(index=False)
+    assert wb.mle(wb.Spec("y ~ g"), written(tmp_path / "a.csv", text)).n == 10
+
+
+def test_a_number_for_a_sheet_is_taken_for_its_name(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", **{"2026": ROWS})
+    assert wb.mle(SPEC, wb.File(path, sheet=2026)).n == 7
+    with pytest.raises(wb.WorkbenchError, match=r"no sheet called `0`.*`2026`"):
+        wb.mle(SPEC, wb.File(path, sheet=0))

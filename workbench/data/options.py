@@ -27,7 +27,7 @@ class File:
         skip_lines: Lines that hold no observation, counting from 1 as editors do.
         comment: The text that starts a comment line, or `""` where there are none.
         quote: The character around cells that hold the separator, or `""` where there is none.
-        totals: False fits a row that looks like the sums or the means of the others.
+        totals: False fits a row that looks like the sums, means or counts of the others.
     """
 
     path: str | os.PathLike[str]
@@ -56,6 +56,9 @@ class File:
                 limits.one_of(name, getattr(self, name), allowed)
         if self.header is not None:
             limits.whole("header", self.header, 0, limits.STATED_HEADER)
+        for name in ("sheet", "encoding"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(given))
         for name in ("names", "blanks"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, tuple(map(str, _several(given))))

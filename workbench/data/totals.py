@@ -1,4 +1,4 @@
-"""Refuse a file's row of totals or means, by what it holds. It would pass for an observation."""
+"""Refuse a file's row of sums, means or counts, which would pass for an observation."""
 
 import heapq
 import re
@@ -14,8 +14,10 @@ from workbench.data.checked import CheckedColumns
 from workbench.data.source import Origin
 from workbench.errors import WorkbenchError
 
-# Means, counts and footnotes may follow the totals.
-_LAST_ROWS = 5
+# Room for a block of statistics, as pandas' `describe` makes, and a few footnotes.
+_LAST_ROWS = 12
+# A word that more of those rows hold is data, and no label.
+_LABELLED_ROWS = 2
 # A total is at least this many times any row. Values that double from row to row are not.
 _TOWERING = 2.5
 # So many of the rows that tower are followed to the end of their file.
@@ -25,7 +27,7 @@ _ROUNDED = 0.01
 _EXACT = 1e-9
 # So many values seldom add up to another by chance. A chunk's are counted no further.
 _MANY = 8
-_LABEL = re.compile(r"\b((grand|sub)?totals?|sum|summe|mean|average|avg)\b", re.IGNORECASE)
+_LABEL = re.compile(r"\b((grand|sub)?totals?|sum|summe|mean|average|avg|count)\b", re.IGNORECASE)
 
 
 class _Others(NamedTuple):
@@ -65,7 +67,7 @@ class _Suspect(NamedTuple):
     """A row, and the rows that it may stand for."""
 
     values: Array
-    text: str
+    label: str
     origin: Origin
     row: int
     others: _Others
@@ -87,7 +89,9 @@ class _Chunk(NamedTuple):
         """Row k, against the rows above the chunk and those `beside` it in the chunk."""
         row = int(self.checked.rows[k])
         others = self.above.plus(_Others.of(beside))
-        return _Suspect(self.values[k].copy(), self.text_of(k), self.checked.origin, row, others)
+        found = _LABEL.search(self.text_of(k))
+        label = found[0] if found else ""
+        return _Suspect(self.values[k].copy(), label, self.checked.origin, row, others)
 
     def against_above(self, k: int) -> _Suspect:
         return self.suspect(k, self.values[:k])
@@ -114,7 +118,7 @@ class Totals:
         chunk = _Chunk(checked.matrix(tuple(checked.numbers)), checked, text_of, self._above)
         own = _Others.of(chunk.values)
         for k in _standing_out(chunk, own):
-            _judge(chunk.against_above(k))
+            _judge(chunk.against_above(k), [])
         followed = [each._replace(others=each.others.plus(own)) for each in self._followed]
         first, *towers = followed or [chunk.against_all(0)]
         towers += map(chunk.against_all, _towering(chunk, own))
@@ -127,10 +131,13 @@ class Totals:
     def finish(self) -> None:
         """At the end of a file."""
         ends = [(chunk, k) for chunk in self._last for k in range(len(chunk.values))[-_LAST_ROWS:]]
-        for chunk, k in ends[-_LAST_ROWS:]:
-            _judge(chunk.against_above(k))
-        for suspect in self._followed:
-            _judge(suspect)
+        last = [chunk.against_above(k) for chunk, k in ends[-_LAST_ROWS:]]
+        labels = Counter(suspect.label for suspect in last)
+        for k, suspect in enumerate([*last, *self._followed]):
+            if labels[suspect.label] > _LABELLED_ROWS:
+                suspect = suspect._replace(label="")
+            # Other statistics may stand between a row and those that it sums up.
+            _judge(suspect, [each.others for each in last[:k]] if k < len(last) else [])
         self._above = _NONE
         self._followed = []
         self._last.clear()
@@ -167,24 +174,34 @@ def _towering(chunk: _Chunk, own: _Others) -> list[int]:
     return [k for k, _ in found.most_common(_TOWERS)]
 
 
-def _judge(suspect: _Suspect) -> None:
+def _judge(suspect: _Suspect, fewer: list[_Others]) -> None:
+    """Refuse a row that sums up its others, or any of these `fewer` rows."""
+    if what := _statistic(suspect, fewer):
+        place = suspect.origin.where(np.array([suspect.row]))
+        labelled = f", labelled `{suspect.label}`" if suspect.label else ""
+        raise WorkbenchError(
+            f"The {what} of other rows stand in {place}{labelled}."
+            f"{suspect.origin.how_to_skip(suspect.row)} List any other lines of statistics beside "
+            "it too. If it is an observation, set `totals=False`."
+        )
+
+
+def _statistic(suspect: _Suspect, fewer: list[_Others]) -> str:
     row = suspect.values
-    others = suspect.others
-    label = _LABEL.search(suspect.text)
-    if not np.isfinite(row).all() or np.any(others.present < 2):
-        return
+    labelled = bool(suspect.label)
+    if not np.isfinite(row).all() or np.any(suspect.others.present < 2):
+        return ""
     shown = [Decimal(f"{value:.12g}").normalize().as_tuple() for value in row]
     digits = np.array([len(number.digits) for number in shown])
     unit = 10.0 ** np.minimum([int(number.exponent) for number in shown], 0)
-    are_sums = _are_sums(row, others, digits, bool(label))
-    if are_sums or _are_means(row, others, digits, unit if label else None):
-        place = suspect.origin.where(np.array([suspect.row]))
-        labelled = f", labelled `{label[0]}`" if label else ""
-        raise WorkbenchError(
-            f"The {'sums' if are_sums else 'means'} of other rows stand in {place}{labelled}."
-            f"{suspect.origin.how_to_skip(suspect.row)} List any lines of counts or spreads beside "
-            "it too. If it is an observation, set `totals=False`."
-        )
+    each = [suspect.others, *(others for others in fewer if others.present.min() >= 2)]
+    # Some of many sums would match by chance, so there it takes a label.
+    if any(_are_sums(row, others, digits, labelled) for others in (each if labelled else each[:1])):
+        return "sums"
+    stacked = _Others(*map(np.array, zip(*each, strict=True)))
+    if _are_means(row, stacked, digits, unit if labelled else None).any():
+        return "means"
+    return "counts" if _are_counts(row, stacked, labelled).any() else ""
 
 
 def _are_sums(row: Array, others: _Others, digits: Array, labelled: bool) -> bool:
@@ -204,10 +221,16 @@ def _are_sums(row: Array, others: _Others, digits: Array, labelled: bool) -> boo
     )
 
 
-def _are_means(row: Array, others: _Others, digits: Array, unit: Array | None) -> bool:
+def _are_means(row: Array, others: _Others, digits: Array, unit: Array | None) -> Array:
     """A row may lie at the centre, so it takes many digits; or a label, and then its `unit`."""
     gap = np.abs(row - others.total / others.present)
     if unit is not None:
-        return bool(np.all(gap <= np.maximum(0.51 * unit, _ROUNDED * np.abs(row))))
-    varies = np.abs(row) < (1 - _ROUNDED) * others.largest
-    return bool(np.all(gap <= 1e-5 * np.abs(row)) and np.any(varies & (digits >= 6)))
+        return np.asarray(np.all(gap <= np.maximum(0.51 * unit, _ROUNDED * np.abs(row)), axis=-1))
+    telling = (np.abs(row) < (1 - _ROUNDED) * others.largest) & (digits >= 6)
+    return np.asarray(np.all(gap <= 1e-5 * np.abs(row), axis=-1) & telling.any(axis=-1))
+
+
+def _are_counts(row: Array, others: _Others, labelled: bool) -> Array:
+    """Without a label, it takes several columns, and one in which the count towers."""
+    towering = (row > _TOWERING * others.largest) & (row >= _MANY) & (len(row) > 1)
+    return np.asarray(np.all(row == others.present, axis=-1) & (labelled | towering.any(axis=-1)))

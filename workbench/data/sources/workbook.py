@@ -89,7 +89,9 @@ def _read(path: Path, sheet: str | None) -> dict[str, Sheet]:
             if not names:
                 raise WorkbenchError(f"{path} holds only charts. Give the file that has the table.")
             if sheet is not None and sheet not in names:
-                raise WorkbenchError(f"{path} has no sheet `{sheet}`. {nearest(sheet, names)}")
+                raise WorkbenchError(
+                    f"{path} has no sheet called `{sheet}`. {nearest(sheet, names)}"
+                )
             return {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                     skip_empty_area=False, preserve_errors=True
