@@ -145,9 +145,9 @@ def _complete(checked: CheckedColumns, drop: bool) -> CheckedColumns:
 
 def in_range(values: Array) -> bool:
     """Whether every value is finite and workable. A NaN fails both comparisons."""
-    return bool(
-        values.min(initial=0) >= -limits.MAGNITUDE and values.max(initial=0) <= limits.MAGNITUDE
-    )
+    axes = list(range(values.ndim))
+    squares = np.einsum(values, axes, values, axes, [])  # one pass, where min and max take two
+    return bool(squares < limits.MAGNITUDE**2 or np.abs(values).max() <= limits.MAGNITUDE)
 
 
 def _check_positive(name: str, checked: CheckedColumns) -> None:

@@ -23,7 +23,7 @@ class Arithmetic(NamedTuple):
 
 
 PLAIN = Arithmetic(
-    lambda codes, u, v, size: np.bincount(codes, u * v, size), lambda D: D.T @ D, np.add
+    lambda codes, u, v, size: np.bincount(codes, u * v, size), lambda D: np.dot(D.T, D), np.add
 )
 EXACT = Arithmetic(
     compensated.sums_by_level,

@@ -92,7 +92,8 @@ def _squared_error(block: Block, w: Array) -> float:
 
 
 def _sums(A: Array, r: Array) -> Sums:
-    return Sums(A.T @ A, r @ A, float(r @ r), len(r))
+    # Where the result is small, `@` holds the GIL, and `dot` does not.
+    return Sums(np.dot(A.T, A), np.dot(r, A), float(r @ r), len(r))
 
 
 def gram_of(block: Block) -> Sums:
@@ -177,7 +178,7 @@ def exact_residuals(design: Design, w: Pair, B: Array | None, by_levels: bool) -
 def _residuals(block: Block, w: Array) -> Residuals:
     Phi = block.matrix
     r = block.t - Phi @ w
-    gradient = Phi.transposed_times(r) if isinstance(Phi, Banded) else r @ Phi
+    gradient = Phi.transposed_times(r) if isinstance(Phi, Banded) else np.dot(r, Phi)
     return Residuals((gradient, np.zeros_like(w)), float(r @ r))
 
 
@@ -191,7 +192,7 @@ def _exact_residuals(block: Block, w: Pair, B: Array | None) -> Residuals:
         return Residuals(gradient, float(r @ r))
     A = np.add(*Phi.times(B))
     return Residuals(
-        gradient, float(r @ r), np.column_stack([A.T @ A, A.T @ block.Phi, block.t @ A])
+        gradient, float(r @ r), np.column_stack([np.dot(A.T, C) for C in (A, block.Phi, block.t)])
     )
 
 
