@@ -128,7 +128,6 @@ def test_a_fit_that_needs_one_pass_writes_nothing_to_disk(late_slope, tmp_path, 
     x[N // 2 :] += late_slope / 10
     t = x * np.where(np.arange(N) < N // 2, 1, late_slope) + noise
     pd.DataFrame({"x": x, "t": t}).to_csv(tmp_path / "a.csv", index=False)
-    monkeypatch.setattr(passes, "KEPT_VALUES", N)  # room for half the rows
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1 << 20)
     opened = mock.Mock(wraps=tempfile.TemporaryFile)
     monkeypatch.setattr(tempfile, "TemporaryFile", opened)

@@ -1,7 +1,6 @@
 """The one way from a source to checked columns, pass after pass."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -46,6 +45,8 @@ class Passes:
         self._drop = drop
         self._counts: Counts | None = None
         self._first: CheckedColumns | None = None
+        # A reading that `first` has begun, and that the next pass takes up.
+        self._begun: Iterator[CheckedColumns] | None = None
         self._kept: Spool | None = None
         self._keeps = True
 
@@ -79,10 +80,12 @@ class Passes:
             checked = self.schema.read(raw, self._drop)
             if len(checked):
                 return checked
-        if self.source.is_small:  # read to the end, so that it is kept and not checked again
-            deque(self, maxlen=0)
-        for checked in self:
-            return checked
+        chunks = self._chunks() if self._kept is None else iter(self._kept)
+        for place, checked in enumerate(chunks):
+            if len(checked):
+                # After chunks with no complete row, the pass must start anew to count those.
+                self._begun = None if place or self._kept else chain([checked], chunks)
+                return checked
         raise self._no_rows()
 
     def reduce[T](
@@ -119,22 +122,32 @@ class Passes:
         kept = Spool(room, self.source.is_parsed) if self._keeps else Spool(0, on_disk=False)
         rows = 0
         report = progress.reporter()
-        totals = Totals()
-        for raw in self.source.chunks(self.schema.names, self.schema.plain):
-            checked = self.schema.convert(raw)
-            if raw.text_of and self._counts is None:
-                totals.watch(checked, raw.text_of)
-            checked = self.schema.complete(checked, self._drop)
-            rows += raw.size
+        chunks = self._begun or self._chunks()
+        self._begun = None
+        for checked in chunks:
+            rows += len(checked) + checked.dropped
             report(f"{rows:,} rows")
             kept.add(checked)
             yield checked
-        totals.finish()
         self._kept = kept if kept.is_whole else None
+
+    def _chunks(self) -> Iterator[CheckedColumns]:
+        return _checked(self.source, self.schema, self._drop, watch=self._counts is None)
 
     def _no_rows(self) -> WorkbenchError:
         kind = "complete rows" if self._drop else "rows"
         return WorkbenchError(f"The data have no {kind}. A fit needs at least one.")
+
+
+def _checked(source: Source, schema: Schema, drop: bool, watch: bool) -> Iterator[CheckedColumns]:
+    """Each chunk's complete rows. One reading is enough to `watch` for totals."""
+    totals = Totals()
+    for raw in source.chunks(schema.names, schema.plain):
+        checked = schema.convert(raw)
+        if raw.text_of and watch:
+            totals.watch(checked, raw.text_of)
+        yield schema.complete(checked, drop)
+    totals.finish()
 
 
 def every_row(source: Source, schema: Schema) -> Iterator[CheckedColumns]:

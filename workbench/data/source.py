@@ -86,8 +86,6 @@ class Source(ABC):
 
     columns: tuple[str, ...]
     in_memory = False
-    # Whether it is one chunk, or little more.
-    is_small = False
     # Whether reading it again costs more than keeping its columns on disk.
     is_parsed = False
     # Whether the rows have labels, or else numbers, that a result should carry.

@@ -15,8 +15,6 @@ from workbench.data.sources.paths import Found, find_files, kind_of
 from workbench.data.sources.written import Written
 from workbench.errors import WorkbenchError, counted, listing
 
-_SMALL_BYTES = 1 << 20
-
 
 class Files(Source):
     """The rows of one file or several, in the order of their names."""
@@ -31,7 +29,6 @@ class Files(Source):
         self._tables = {path: _open(path, self._found, file, wanted) for path in self._stamps}
         first = self._tables[self._found.paths[0]]
         self.is_parsed = isinstance(first, Written)
-        self.is_small = sum(path.stat().st_size for path in self._stamps) <= _SMALL_BYTES
         self._index = first.index
         self.columns = tuple(name for name in first.columns if name and name not in first.index)
 
@@ -44,7 +41,11 @@ class Files(Source):
         for path, table in self._tables.items():
             with _reading(path):
                 self._check_unchanged(path)
-                yield from table.chunks(names, plain)
+                try:
+                    yield from table.chunks(names, plain)
+                except WorkbenchError:
+                    self._check_unchanged(path)  # which would explain a broken line
+                    raise
                 self._check_unchanged(path)
 
     def count(self) -> int:

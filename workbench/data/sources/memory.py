@@ -40,7 +40,6 @@ class InMemory(Source):
             counts = listing(f"`{name}` has {counted(n, 'row')}" for n, name in examples.items())
             raise WorkbenchError(f"The columns differ in length: {counts}. Give one value a row.")
         self._size = next(iter(sizes.values()), 0)
-        self.is_small = self._size <= CHUNK_ROWS
 
     def count(self) -> int:
         return self._size
