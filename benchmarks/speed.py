@@ -8,7 +8,16 @@ from sklearn.linear_model import LinearRegression
 
 import workbench as wb
 from benchmarks import peers
-from benchmarks.timing import RATIO_COLUMNS, heading, python, ratio, row, seconds, shown
+from benchmarks.timing import (
+    RATIO_COLUMNS,
+    heading,
+    python,
+    ratio,
+    row,
+    seconds,
+    shown,
+    side_by_side,
+)
 from benchmarks.verdicts import PROPER
 
 
@@ -41,19 +50,25 @@ def _median_time(name: str, n: int, sizes: tuple[int, ...]) -> float:
 
 
 def _new_process() -> None:
-    times = {}
-    for route in ("ours", "hand_written", "bambi"):
-        cold = []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory() as cache:
-                places = {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
-                job = partial(python, "-m", "benchmarks.peers", route, **places)
-                cold.append((seconds(job, repeats=1), seconds(job, repeats=1)))
-        times[route] = np.median(cold, axis=0)
-    for k, (cache, targets) in enumerate((("empty", (2, None)), ("warm", (2, 1.5)))):
-        job_name = f"First verdict, new process, {cache} disk cache"
-        ratio(job_name, times["ours"][k], "hand-written", times["hand_written"][k], targets[0])
-        ratio(job_name, times["ours"][k], "Bambi", times["bambi"][k], targets[1])
+    routes = ("ours", "hand_written", "bambi")
+    cold = side_by_side(*(partial(_with_empty_cache, route) for route in routes), rounds=3)
+    with tempfile.TemporaryDirectory() as cache:  # the calls that warm up fill it
+        warm = side_by_side(*(partial(_with_cache, route, cache) for route in routes))
+    for state, times, bambis_target in (("empty", cold, None), ("warm", warm, 1.5)):
+        ours, hand_written, bambi = times
+        job = f"First verdict, new process, {state} disk cache"
+        ratio(job, ours, "hand-written", hand_written, 2)
+        ratio(job, ours, "Bambi", bambi, bambis_target)
+
+
+def _with_empty_cache(route: str) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        _with_cache(route, cache)
+
+
+def _with_cache(route: str, cache: str) -> None:
+    places = {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
+    python("-m", "benchmarks.peers", route, **places)
 
 
 def _mle() -> None:
