@@ -1,7 +1,9 @@
 """Run the benchmarks, and print their tables as Markdown."""
 
 import argparse
+import compileall
 
+import workbench
 from benchmarks import calls, checks, fastest, groups, interfaces, scale, scales, speed, verdicts
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -22,5 +24,7 @@ PARTS = {
 }
 parser.add_argument("parts", nargs="*", choices=PARTS, help="all of them by default")
 args = parser.parse_args()
+# As an installed package is, and the peers are, even where Python may not write bytecode itself.
+compileall.compile_dir(workbench.__path__[0], quiet=1)
 for part in args.parts or PARTS:
     PARTS[part]()
