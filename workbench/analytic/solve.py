@@ -28,7 +28,7 @@ _LITERAL_ROUNDINGS = 1e3
 def regress(design: Design, is_last: bool = False) -> Regression:
     """Reduce the rows to what they say about w. Say if this `is_last` to need them."""
     has_intercept = design.terms[0] == INTERCEPT
-    means = design.weights.means
+    means = design.weights.means  # any pass for these comes first, so that the solver's is last
     if design.spec.group:
         fit = groups.solve(design).factor()
     else:

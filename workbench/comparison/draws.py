@@ -139,7 +139,8 @@ def _ndims(names: Mapping[str, Any]) -> dict[str, int]:
 def _called(located: Located, regression: Regression) -> dict[str, str]:
     """The user's name for each of our parameters. An entry of their `w` has none of its own."""
     called = {}
-    termlike = labels.among_terms(list({e.variable for e in located.entries}), regression.terms)
+    variables = list(dict.fromkeys(entry.variable for entry in located.entries))
+    termlike = labels.among_terms(variables, regression.terms)
     for ours, place in zip(regression.parameters.names, located.order, strict=False):
         entry = located.entries[place]
         is_named = place != labels.ABSENT and entry.variable not in ("w", *termlike)

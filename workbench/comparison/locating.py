@@ -129,7 +129,7 @@ def _called_like_terms(posterior: Any, terms: tuple[str, ...]) -> list[str]:
 
 def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | None:
     """The labels that the entries carry. Those without any take the terms that are left."""
-    variables = list({entry.variable for entry in entries})
+    variables = list(dict.fromkeys(entry.variable for entry in entries))
     termlike = labels.among_terms(variables, terms)
     is_vector = len(variables) == 1 and len(entries[0].place) == 1
     if is_vector and not (termlike and len(entries) < len(terms)):

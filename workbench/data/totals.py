@@ -72,6 +72,9 @@ class _Suspect(NamedTuple):
     row: int
     others: _Others
 
+    def without(self, labels: set[str]) -> "_Suspect":
+        return self._replace(label="") if self.label in labels else self
+
     def towers(self) -> int:
         """In how many columns it dwarfs the others, as a total does that was sorted in."""
         return int(np.sum(np.abs(self.values) > _TOWERING * self.others.largest))
@@ -133,11 +136,12 @@ class Totals:
         ends = [(chunk, k) for chunk in self._last for k in range(len(chunk.values))[-_LAST_ROWS:]]
         last = [chunk.against_above(k) for chunk, k in ends[-_LAST_ROWS:]]
         labels = Counter(suspect.label for suspect in last)
-        for k, suspect in enumerate([*last, *self._followed]):
-            if labels[suspect.label] > _LABELLED_ROWS:
-                suspect = suspect._replace(label="")
+        common = {label for label, rows in labels.items() if rows > _LABELLED_ROWS}
+        for k, suspect in enumerate(last):
             # Other statistics may stand between a row and those that it sums up.
-            _judge(suspect, [each.others for each in last[:k]] if k < len(last) else [])
+            _judge(suspect.without(common), [each.others for each in last[:k]])
+        for suspect in self._followed:
+            _judge(suspect.without(common), [])
         self._above = _NONE
         self._followed = []
         self._last.clear()
