@@ -161,10 +161,12 @@ def _standing_out(chunk: _Chunk, own: _Others) -> list[int]:
     total, largest, _ = np.broadcast_arrays(chunk.above.total, chunk.above.largest, own.largest)
     for j in np.flatnonzero(own.largest > largest):
         column = _filled(chunk.values[:, j])
-        before = total[j] + np.cumsum(column) - column
-        records = np.maximum.accumulate(np.append(largest[j], np.abs(column[:-1])))
-        near = np.abs(column - before) <= _ROUNDED * np.abs(before)
-        found.update(np.flatnonzero(near & (np.abs(column) > records)).tolist())
+        (rows,) = np.nonzero(np.abs(column) > largest[j])
+        values = column[rows]
+        before = total[j] + np.cumsum(column)[rows] - values
+        is_record = np.abs(values) > np.maximum.accumulate(np.append(0, np.abs(values[:-1])))
+        is_near = np.abs(values - before) <= _ROUNDED * np.abs(before)
+        found.update(rows[is_record & is_near].tolist())
     return sorted(found)
 
 
