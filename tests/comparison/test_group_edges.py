@@ -158,3 +158,8 @@ def test_many_rows_with_errors_are_not_taken_for_other_data():
     verdict = wb.compare(spec, table, idata=idata).verdict
     assert ("posterior" in verdict, "weights" in verdict) == (True, False)
     assert "other data" not in verdict["posterior"].reason
+
+
+def test_a_group_in_another_letter_case_is_not_taken_for_a_new_one():
+    with pytest.raises(wb.WorkbenchError, match="holds `G00`, and the fitted group is `g00`"):
+        wb.mle(GROUPED, TABLE).predict({"x": [0, 0], "g": ["new", "G00"]})

@@ -1,3 +1,4 @@
+import ast
 import gzip
 import io
 import re
@@ -605,3 +606,91 @@ def test_a_number_for_a_sheet_is_taken_for_its_name(tmp_path):
     assert wb.mle(SPEC, wb.File(path, sheet=2026)).n == 7
     with pytest.raises(wb.WorkbenchError, match=r"no sheet called `0`.*`2026`"):
         wb.mle(SPEC, wb.File(path, sheet=0))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x\ty\n1\t950\n2\t980\n3\t1.020\n",
+        "x;y\n1;950\n2;980\n3;1,020\n",
+        "x y\n1 7\n2 980\n3 1.025\n",
+    ],
+)
+def test_a_mark_that_only_some_cells_have_may_set_off_thousands(text, tmp_path):
+    with pytest.raises(wb.WorkbenchError, match=r"line 4.*decimals or thousands"):
+        slope(text, tmp_path)
+    assert slope(text, tmp_path, decimal="." if ";" in text else ",") > 30
+
+
+@pytest.mark.parametrize("name", ["0.txt", "2.txt"])
+def test_a_file_of_a_glob_is_not_guessed_to_differ_from_the_others(name, tmp_path):
+    written(tmp_path / "1.txt", "x\ty\n1,5\t950\n2,5\t980\n")
+    written(tmp_path / name, "x\ty\n4\t1.025\n5\t1.055\n")
+    with pytest.raises(wb.WorkbenchError, match=f'{name} could .*decimal=","'):
+        wb.mle(LINE, tmp_path / "*.txt")
+    assert wb.mle(LINE, wb.File(tmp_path / "*.txt", decimal=",")).w["x"] == pytest.approx(30)
+
+
+@pytest.mark.parametrize("new", ["x\ty\n1.000\t1,5\n2.000\t2,5\n", "x\n1.000\n2.000\n"])
+def test_a_prediction_does_not_guess_another_mark_than_the_fit_read(new, tmp_path):
+    path = written(
+        tmp_path / "a.txt", "x\ty\n1.000\t1,5\n2.000\t2,4\n3.000\t3,7\n4.500\t4,9\n5.000\t5\n"
+    )
+    wb.compare(LINE, path, seed=0).save(tmp_path / "a.nc")
+    fit = wb.load(tmp_path / "a.nc").mle
+    with pytest.raises(wb.WorkbenchError, match='decimal=","'):
+        fit.predict(written(tmp_path / "new.txt", new))
+    found = fit.predict(wb.File(tmp_path / "new.txt", decimal=","))
+    assert_allclose(found, fit.predict([1000, 2000]))
+
+
+def test_a_lone_column_has_no_separator_to_suggest_its_mark(tmp_path):
+    with pytest.raises(wb.WorkbenchError, match="decimals or thousands"):
+        wb.mle(wb.Spec("y ~ 1"), written(tmp_path / "a.csv", "y\n1,500\n2,500\n"))
+
+
+@pytest.mark.parametrize("last", ["end of run", "end,of", "10,24"])
+def test_the_advice_for_one_file_of_a_glob_takes_no_row_from_another(last, tmp_path):
+    written(tmp_path / "0.csv", f"x,y\n1,3\n2,5\n3,7\n4,9\n{last}\n")
+    written(tmp_path / "1.csv", "x,y\n" + "".join(f"{x},{2 * x + 1}\n" for x in range(5, 13)))
+    with pytest.raises(wb.WorkbenchError) as refusal:
+        wb.mle(LINE, tmp_path / "*.csv")
+    advice = ast.literal_eval(re.search(r"skip_lines=(.*?)\)`", str(refusal.value))[1])
+    for lines in (advice, {"0.csv": [6]}):
+        fit = wb.mle(LINE, wb.File(tmp_path / "*.csv", skip_lines=lines))
+        assert (fit.n, fit.skipped) == (12, 1)
+    with pytest.raises(wb.WorkbenchError, match=r"`2\.csv`, which is not read"):
+        wb.mle(LINE, wb.File(tmp_path / "*.csv", skip_lines={"2.csv": [6]}))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("# x y\n1 2.1 0.1\n2 3.9 0.2\n3 6.2 0.1\n", {}, "`names`"),
+        ("# x y\n1 10\n2 21\n# y x\n41 4\n50 5\n", {}, "Line 4.*another order"),
+        ("x,y\n1,10\n2,21\ny,x\n41,4\n50,5\n", {"skip_lines": [4]}, "Line 4.*another order"),
+    ],
+)
+def test_a_header_that_may_not_fit_its_rows_is_refused(text, options, cause, tmp_path):
+    with pytest.raises(wb.WorkbenchError, match=cause):
+        slope(text, tmp_path, **options)
+
+
+def test_joined_files_with_one_header_are_read(tmp_path):
+    assert slope("# x y\n1 2\n2 4\n# x y\n3 7\n", tmp_path) == pytest.approx(2.5)
+
+
+def test_a_lined_up_cell_with_a_space_may_come_late(tmp_path):
+    x = np.arange(600.0)
+    table = pd.DataFrame(
+        {"id": 7, "land": ["France"] * 599 + ["United Kingdom"], "x": x, "y": 2 * x}
+    )
+    assert slope(table.to_string(index=False), tmp_path) == pytest.approx(2)
+
+
+@pytest.mark.parametrize("mark", ["..", r"\N"])
+def test_the_gaps_of_the_world_bank_and_of_mysql(mark, tmp_path):
+    text = f"g,x,y\na,1,2\nb,2,4\n{mark},{mark},5\na,3,7\n"
+    assert slope(text, tmp_path, wb.Spec("y ~ x", missing="drop")) == pytest.approx(2.5)
+    with pytest.raises(wb.WorkbenchError, match="stands for a missing value"):
+        slope(text, tmp_path, wb.Spec("y ~ g"))

@@ -55,7 +55,7 @@ class Regression:
         return make(self.fit, self.weights.first_learnt)
 
     def predictor(self, noisy: bool) -> Predictor:
-        return Predictor(self.spec, self.encoder, noisy)
+        return Predictor(self.spec, self.encoder, noisy, self.reading.marks)
 
     def by_term(self, values: Array, name: str) -> pd.Series:
         """For the first terms, or for all."""

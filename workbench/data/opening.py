@@ -28,8 +28,13 @@ def open_data(
     )
 
 
-def open_inputs(x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = None) -> Source:
-    """Rows that need no targets. The columns of an array are `inputs`, in order."""
+def open_inputs(
+    x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = None, marks: str = ""
+) -> Source:
+    """Rows that need no targets. The columns of an array are `inputs`, in order.
+
+    `marks` are the decimal marks of the files that the model was fitted to.
+    """
     several = len(inputs or ()) > 1
     if is_pair(x):
         if inputs and several and not is_table(x[0]) and np.ndim(x[0]) < 2:
@@ -52,7 +57,7 @@ def open_inputs(x: Any, wanted: Sequence[str], inputs: tuple[str, ...] | None = 
             x = x.to_frame().T.infer_objects()
         elif isinstance(x.name, str) and not several and inputs != ("x",):
             x = x.to_frame()
-    return _open_named(x, wanted) or from_arrays(x, {}, inputs)
+    return _open_named(x, wanted, marks) or from_arrays(x, {}, inputs)
 
 
 def is_pair(data: Any) -> bool:
@@ -60,11 +65,11 @@ def is_pair(data: Any) -> bool:
     return isinstance(data, tuple) and len(data) == 2 and all(isinstance(p, Sized) for p in data)
 
 
-def _open_named(data: Any, wanted: Sequence[str]) -> Source | None:
+def _open_named(data: Any, wanted: Sequence[str], marks: str = "") -> Source | None:
     if isinstance(data, str | os.PathLike | File):
         from workbench.data.sources.files import Files  # the readers are slow to import
 
-        return Files(data if isinstance(data, File) else File(data), wanted)
+        return Files(data if isinstance(data, File) else File(data), wanted, marks)
     if hasattr(type(data), "npartitions") and hasattr(type(data), "columns"):
         from workbench.data.sources.partitions import Partitions  # Dask is optional
 

@@ -14,7 +14,7 @@ from workbench.data import convert
 from workbench.data.checked import CheckedColumns, Schema
 from workbench.data.source import Merge, RawColumns, Source, fold
 from workbench.data.spool import Spool
-from workbench.data.totals import Totals
+from workbench.data.totals.watching import Totals
 from workbench.errors import WorkbenchError
 
 # This many values of a file stay in memory between passes: 64 MB.

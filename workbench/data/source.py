@@ -32,6 +32,8 @@ class Origin:
     notation: Notation = field(default_factory=Notation)
     # The columns of a file that hold numbers, even where the model takes them for levels.
     numeric: frozenset[str] = frozenset()
+    # The file again, if it is one of several.
+    among: str = ""
 
     def where(self, rows: Array) -> str:
         """Name rows for a message: "rows 0 to 2 of data.csv (counting from 0; lines 2 to 4)"."""
@@ -41,14 +43,22 @@ class Origin:
 
     def how_to_skip(self, row: int) -> str:
         """A sentence on leaving out a row that is no observation, where there is a way."""
-        return "" if self.lines is None else f" {how_to_skip(self.lines[row - self.start])}"
+        if self.lines is None:
+            return ""
+        return f" {how_to_skip(self.lines[row - self.start], self.among)}"
 
 
-def how_to_skip(line: int) -> str:
+def how_to_skip(line: int, among: str) -> str:
     return (
         "If that line is no observation, leave it out with the `skip_lines` option: "
-        f"`File(path, skip_lines=[{line}])`."
+        f"{skipping([line], among)}."
     )
+
+
+def skipping(lines: Iterable[int], among: str) -> str:
+    """The option that leaves these lines out of one file, and of no other."""
+    listed = sorted(map(int, lines))
+    return f"`File(path, skip_lines={ {among: listed} if among else listed })`"
 
 
 def _spanned(noun: str, numbers: Array) -> str:
@@ -79,6 +89,7 @@ class Reading(NamedTuple):
 
     text: str = ""
     skipped: int = 0
+    marks: str = ""  # the decimal marks that they showed
 
 
 class Source(ABC):

@@ -15,7 +15,7 @@ SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL
 # What R, spreadsheets, pandas and databases write for a missing value.
 BLANKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", *SHEET_ERRORS)
 # These mean missing among numbers, in any letter case, but could be a category among words.
-BLANK_NUMBERS = (*(blank.lower() for blank in BLANKS), "none", "-", "?", ".")
+BLANK_NUMBERS = (*(blank.lower() for blank in BLANKS), "none", "-", "?", ".", "..", r"\n")
 # A decimal mark that never sets off thousands.
 RAISED_POINT = "·"
 _OTHER = {".": ",", ",": "."}
@@ -40,13 +40,17 @@ class Notation:
     stated: str | None = None
     usual: str = "."
     shown: Mapping[str, str] = field(default_factory=dict)
+    # Columns such as 950 and 1.020, in which even the usual mark may set off thousands.
+    doubted: frozenset[str] = frozenset()
 
     def mark(self, name: str, numbers: Collection[str]) -> Mark:
         """A column's mark. Only the columns that the model reads as `numbers` speak for others."""
         if own := self.stated or self.shown.get(name):
             return Mark(own, certain=True)
         others = {sign for other, sign in self.shown.items() if other in numbers}
-        return Mark(others.pop(), certain=True) if len(others) == 1 else Mark(self.usual, False)
+        if len(others) == 1:
+            return Mark(others.pop(), certain=True)
+        return Mark(_OTHER[self.usual] if name in self.doubted else self.usual, certain=False)
 
 
 class Spelt(NamedTuple):
@@ -75,6 +79,15 @@ def _shown(cells: Any) -> str | None:
     marked = pc.utf8_trim_whitespace(marked)
     point, comma = (pc.sum(_readable(marked, sign)).as_py() for sign in ".,")
     return None if point == comma else "." if point > comma else ","
+
+
+def has_mark(cells: Any, sign: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, rf"\d[{sign}]\d")).as_py())
+
+
+def has_tens(cells: Any) -> bool:
+    """Whether some cell is a whole number of two or three digits, as those near 1,000 are."""
+    return bool(pc.any(pc.match_substring_regex(cells, r"^\s*-?\d{2,3}\s*$")).as_py())
 
 
 def first_filled(cells: Any) -> str | None:

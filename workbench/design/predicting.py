@@ -46,6 +46,7 @@ class Predictor:
     spec: Spec
     encoder: Encoder
     noisy: bool
+    marks: str = ""  # as in `Reading`
 
     @property
     def column(self) -> str | None:
@@ -54,7 +55,8 @@ class Predictor:
     def of(self, new: Any, function: Callable[[NewRows], Array], *names: str) -> pd.DataFrame:
         """The function's columns, for every row of new inputs."""
         wanted = [*self.encoder.inputs, *filter(None, [self.column])]
-        return self.tabulate(open_inputs(new, wanted, self.encoder.positional), function, *names)
+        source = open_inputs(new, wanted, self.encoder.positional, self.marks)
+        return self.tabulate(source, function, *names)
 
     def tabulate(
         self, source: Source, function: Callable[[NewRows], Array], *names: str

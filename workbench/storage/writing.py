@@ -48,7 +48,7 @@ def _of_comparison(result: "Comparison") -> tuple[dict[str, Any], dict[str, Any]
             "groups": regression.encoder.groups,
             "n": regression.fit.n,
             "dropped": regression.dropped,
-            "reading": [regression.reading.text, regression.reading.skipped],
+            "reading": stored(regression.reading, schema.READING),
             "log_factor": regression.log_factor,
             "constant": regression.constant.tolist(),
             "means": None if regression.means is None else regression.means.tolist(),

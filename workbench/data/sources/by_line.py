@@ -40,6 +40,7 @@ class ByLine:
         for record in records:
             account.continued += len(record.text) - 1
             if reason := self._why_skipped(record):
+                self._check_same_order(record)
                 account.skipped[reason] += 1
             else:
                 rows.append(self._checked(record))
@@ -68,6 +69,16 @@ class ByLine:
             )
         return "comment line"
 
+    def _check_same_order(self, skipped: Record) -> None:
+        """Files that were joined repeat their header, and may differ in it."""
+        names = [name for name in self.layout.names if name]
+        words = list(filter(None, (cell.strip(" #'") for cell in skipped.cells)))
+        if self.options.names is None and words != names and sorted(words) == sorted(names):
+            raise WorkbenchError(
+                f"Line {skipped.line} of {self.path}, {skipped}, names the columns in another "
+                "order than the header. Save the rows below it as a file of their own."
+            )
+
     def _checked(self, record: Record) -> Record:
         layout = self.layout
         if len(record.text) > 1 and self._hides_rows(record):
@@ -81,7 +92,7 @@ class ByLine:
             f"Line {record.line} of {self.path} has {counted(len(record.cells), 'cell')} where "
             f"the header has {len(layout.names)}, between {layout.dialect}: {record}. Give it a "
             "cell for each column, with quotes around any that holds the separator. "
-            + how_to_skip(record.line)
+            + how_to_skip(record.line, self.options.among(self.path))
         )
 
     def _hides_rows(self, record: Record) -> bool:

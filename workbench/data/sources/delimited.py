@@ -21,8 +21,6 @@ from workbench.data.sources.written import Account, Batch, Plain, Written
 from workbench.errors import WorkbenchError
 
 BLOCK_CHARACTERS = 1 << 22
-# The rows under the header that the layout is worked out from.
-_SAMPLE_LINES = 200
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
@@ -32,16 +30,13 @@ class Delimited(Written):
     def __init__(self, path: Path, options: File, wanted: Sequence[str]) -> None:
         self.path = path
         self._encoding = options.encoding or _encoding(path)
-        above = limits.ROWS_ABOVE_HEADER if options.header is None else options.header
         with self._open() as text:
-            *top, _ = self._block(text).split("\n", above + _SAMPLE_LINES)
-            self._layout = find_layout([f"{line}\n" for line in top], wanted, options, path)
-        layout = self._layout
+            layout = self._layout = find_layout(self._block(text), wanted, options, path)
         form = f"{self._encoding} text, separated by {layout.dialect}"
         if layout.has_row_names:
             form += ", with row names first"
-        decimal = "," if layout.dialect.separator == ";" else "."
-        super().__init__(path, options, layout.names, layout.header_line, form, decimal)
+        separator = layout.dialect.separator if layout.width > 1 else ""
+        super().__init__(path, options, layout.names, layout.header_line, form, separator)
 
     def batches(self, positions: Sequence[int], account: Account, plain: Plain) -> Iterator[Batch]:
         parse = partial(at_once, layout=self._layout, positions=positions, plain=plain)

@@ -12,7 +12,7 @@ from workbench import limits, runtime
 from workbench.data.options import File
 from workbench.data.source import RawColumns, Reading, Source, find_column
 from workbench.data.sources.paths import Found, find_files, kind_of
-from workbench.data.sources.written import Written
+from workbench.data.sources.written import MARKS, Written
 from workbench.errors import WorkbenchError, counted, listing
 
 
@@ -21,12 +21,16 @@ class Files(Source):
 
     indexed = False
 
-    def __init__(self, file: File, wanted: Sequence[str]) -> None:
+    def __init__(self, file: File, wanted: Sequence[str], fitted: str = "") -> None:
+        """`fitted` holds the decimal marks of the files that the model was fitted to."""
+        self._fitted = fitted
         self.gather_limit = limits.GATHERED_ROWS
         with _reading(Path(file.path)):
             self._found = find_files(file.path)
             self._stamps = {path: _stamp(path) for path in self._found.paths}
-        self._tables = {path: _open(path, self._found, file, wanted) for path in self._stamps}
+        options = file.for_each(self._found.paths)
+        self._tables = {path: _open(path, self._found, options[path], wanted) for path in options}
+        self._written = [table for table in self._tables.values() if isinstance(table, Written)]
         first = self._tables[self._found.paths[0]]
         self.is_parsed = isinstance(first, Written)
         self._index = first.index
@@ -47,12 +51,13 @@ class Files(Source):
                     self._check_unchanged(path)  # which would explain a broken line
                     raise
                 self._check_unchanged(path)
+        self._check_guesses()
 
     def count(self) -> int:
         return sum(table.count() for table in self._tables.values())
 
     def reading(self) -> Reading:
-        written = [table for table in self._tables.values() if isinstance(table, Written)]
+        written = self._written
         paths = self._found.paths
         files = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
         forms = list(dict.fromkeys(table.form for table in self._tables.values()))
@@ -64,9 +69,23 @@ class Files(Source):
             for noun, number in (Counter({"other file": self._found.others}) + skipped).items()
         ]
         how = "; or as ".join(forms[:3]) + ("; and so on" if len(forms) > 3 else "")
-        return Reading(
-            f"Read {files} as {how}. Skipped {listing(passed) or 'nothing'}.", skipped.total()
-        )
+        text = f"Read {files} as {how}. Skipped {listing(passed) or 'nothing'}."
+        return Reading(text, skipped.total(), self._shown_marks())
+
+    def _shown_marks(self) -> str:
+        return "".join(sorted({m.sign for each in self._written for m in each.marks if m.certain}))
+
+    def _check_guesses(self) -> None:
+        """A file that does not show its decimal mark may not be given another than the rest."""
+        shown = self._shown_marks() or self._fitted
+        for table in self._written:
+            for sign, certain in table.marks:
+                if shown and not certain and sign not in shown:
+                    raise WorkbenchError(
+                        f"The `{sign}` in the numbers of {table.path} could set off decimals or "
+                        f"thousands, and the model's other rows have {MARKS[shown]}. Set the "
+                        f'`decimal` option, as in `File(path, decimal="{shown}")`.'
+                    )
 
     def _check_unchanged(self, path: Path) -> None:
         if _stamp(path) != self._stamps[path]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from workbench import limits
 from workbench.data.options import ALIGNED, File
 from workbench.data.sources.aligned import column_cuts
 from workbench.data.sources.header import (
@@ -19,6 +20,8 @@ from workbench.data.sources.header import (
 from workbench.data.sources.records import Dialect, Record
 from workbench.errors import WorkbenchError
 
+# The rows under the header that the layout is worked out from.
+_SAMPLE_LINES = 200
 _SEPARATORS = (",", ";", "\t", "|", ALIGNED, " ")
 # Between two names, these make a line a sentence.
 _JOINING = {
@@ -71,8 +74,11 @@ class _Attempt:
         return self.header.matches, share * is_table, unpadded and separator != ALIGNED
 
 
-def find_layout(lines: list[str], wanted: Sequence[str], options: File, path: Path) -> Layout:
+def find_layout(top: str, wanted: Sequence[str], options: File, path: Path) -> Layout:
     """The separator under which the model's columns are found, and the rows agree with them."""
+    above = limits.ROWS_ABOVE_HEADER if options.header is None else options.header
+    *sample, further = top.split("\n", above + _SAMPLE_LINES)
+    lines = [f"{line}\n" for line in sample]
     quote = '"' if options.quote is None else options.quote
     comment = "#" if options.comment is None else options.comment
     separators = [options.separator] if options.separator else _SEPARATORS
@@ -84,7 +90,9 @@ def find_layout(lines: list[str], wanted: Sequence[str], options: File, path: Pa
     header = best.records[best.header.row]
     dialect = best.layout.dialect
     is_padded = dialect.is_spaced and not dialect.is_comment(header.text[0])
-    if is_padded and (cuts := column_cuts(header.text[0], [row.text[0] for row in best.body])):
+    rows = [row.text[0] for row in best.body]
+    if is_padded and (cuts := column_cuts(header.text[0], rows)):
+        cuts = column_cuts(header.text[0], rows + further.splitlines()) or cuts  # some are wider
         best = _attempt(lines, Dialect(ALIGNED, quote, comment, cuts), wanted, options)
     if dialect.is_spaced and options.header is None and _is_prose(best):
         raise WorkbenchError(
@@ -105,7 +113,7 @@ def _attempt(lines: list[str], dialect: Dialect, wanted: Sequence[str], options:
         dialect = replace(dialect, comment="")
     names = header.names
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0] if body else len(names)
-    if dialect.is_spaced and names[:1] == (dialect.comment,) and not _is_counted(body, len(names)):
+    if dialect.is_spaced and names[:1] == (dialect.comment,):
         names = names[1:]
     own = records[header.row] if 0 <= header.row < len(records) else Record(0, [], [""])
     top = own.line + len(own.text) - 1
@@ -113,11 +121,9 @@ def _attempt(lines: list[str], dialect: Dialect, wanted: Sequence[str], options:
     return _Attempt(records, header, body, layout)
 
 
-def _is_counted(body: list[Record], width: int) -> bool:
-    """Whether rows of this width start with their own numbers."""
-    numbers = [row.cells[0].strip() for row in body if len(row.cells) == width]
-    counts = ([str(start + k) for k in range(len(numbers))] for start in (0, 1))
-    return 2 * len(numbers) > len(body) and numbers in counts
+def _are_counted(cells: list[str]) -> bool:
+    """Whether they are the numbers of their rows."""
+    return cells in ([str(start + k) for k in range(len(cells))] for start in (0, 1))
 
 
 def _is_prose(attempt: _Attempt) -> bool:
@@ -151,7 +157,9 @@ def _with_row_names(attempt: _Attempt, path: Path) -> Layout:
     are_quoted = all(row.text[0].startswith(quote) for row in rows)
     are_words = not any(map(is_number, firsts))
     # Between commas, `1,2,5` under `x,y` is sooner a decimal comma.
-    are_counted = separator not in ",;" and _is_counted(rows, layout.width)
+    # Under `# x y`, the `#` may head the rows' numbers, or only mark the header.
+    is_commented = layout.dialect.is_comment(attempt.records[attempt.header.row].text[0])
+    are_counted = separator not in ",;" and not is_commented and _are_counted(firsts)
     could_be_names = len(set(firsts)) == len(firsts) and (are_quoted or are_words or are_counted)
     if all(row.text[-1].rstrip("\n").endswith(separator) for row in rows):
         all_quoted = rows[0].text[0].count(quote) >= 2 * len(layout.names)
@@ -163,5 +171,5 @@ def _with_row_names(attempt: _Attempt, path: Path) -> Layout:
         f"The rows of {path} have {layout.width} cells, but its header on line "
         f"{layout.header_line} has {len(layout.names)}, and either the first or the last column "
         f"may be the one without a name. Set `header={attempt.header.row}`, and give the `names` "
-        f"option all {layout.width} names, as in `names={['row', *layout.names[:6]]}`."
+        f"option all {layout.width} names, as in `names={['row', *layout.names]}`."
     )

@@ -44,7 +44,9 @@ class Dialect:
         is_marked = bool(self.comment) and text.startswith(self.comment)
         return is_marked and not text.startswith(SHEET_ERRORS)
 
-    def records(self, lines: Iterator[tuple[int, str]], listed: Container[int]) -> Iterator[Record]:
+    def records(
+        self, lines: Iterator[tuple[int, str]], listed: Container[object]
+    ) -> Iterator[Record]:
         """A comment, or a line that is `listed` to be skipped, never runs on into the next."""
         for number, line in lines:
             taken = [line]

@@ -13,7 +13,7 @@ from workbench.data.options import File
 from workbench.data.source import Origin, RawColumns, find_column
 from workbench.errors import listing
 
-_MARKS = {".": "decimal points", ",": "decimal commas"}
+MARKS = {".": "decimal points", ",": "decimal commas"}
 
 
 class Batch(NamedTuple):
@@ -50,11 +50,11 @@ class Written(ABC):
     columns: tuple[str, ...]
     header_line: int  # 0 if there is none
     layout: str  # such as "utf-8 text, separated by commas"
-    usual_decimal: str = "."
+    separator: str = ""
     index: Sequence[str] = ()
     # From the last pass.
     account: Account = field(default_factory=Account)
-    marks: str = ""
+    marks: frozenset[text.Mark] = frozenset()
 
     @abstractmethod
     def batches(self, positions: Sequence[int], account: Account, plain: Plain) -> Iterator[Batch]:
@@ -62,7 +62,8 @@ class Written(ABC):
 
     @property
     def form(self) -> str:
-        return f"{self.layout}, with {self.marks}" if self.marks else self.layout
+        marks = listing(sorted({MARKS[mark.sign] for mark in self.marks}))
+        return f"{self.layout}, with {marks}" if marks else self.layout
 
     def count(self) -> int:
         return self.account.lines - self.account.skipped.total() - self.account.continued
@@ -89,13 +90,23 @@ class Written(ABC):
 
     def _origin(self, columns: dict[str, Any]) -> Origin:
         """What the first rows show holds for the whole file."""
-        decimal, stated = self.options.decimal, self.options.blanks
-        notation = text.Notation(decimal, self.usual_decimal, text.shown_marks(columns))
         numeric = frozenset(name for name, cells in columns.items() if text.mostly_numbers(cells))
-        marks = (notation.mark(name, numeric) for name in numeric)
-        self.marks = listing(sorted({_MARKS[m.sign] for m in marks if m.certain or m.sign == ","}))
-        blanks = text.BLANKS if stated is None else ("", *text.SHEET_ERRORS, *stated)
-        return Origin(str(self.path), blanks=blanks, notation=notation, numeric=numeric)
+        usual = "," if self.separator == ";" else "."
+        notation = text.Notation(self.options.decimal, usual, text.shown_marks(columns))
+        marks = {name: notation.mark(name, numeric) for name in numeric}
+        # Where commas part the cells, nobody sets off thousands with a point.
+        unsure = [name for name in numeric if not marks[name].certain and self.separator != ","]
+        guessed = [name for name in unsure if text.has_mark(columns[name], usual)]
+        doubted = frozenset(name for name in guessed if text.has_tens(columns[name]))
+        self.marks = frozenset(m for name, m in marks.items() if m.certain or name in guessed)
+        stated = self.options.blanks
+        return Origin(
+            str(self.path),
+            blanks=text.BLANKS if stated is None else ("", *text.SHEET_ERRORS, *stated),
+            notation=replace(notation, doubted=doubted),
+            numeric=numeric,
+            among=self.options.among(self.path),
+        )
 
 
 def _parsable(

@@ -11,7 +11,7 @@ from workbench.data.checked import CheckedColumns, Schema
 from workbench.design.encoder import Encoder, Product
 from workbench.design.formula import factors
 from workbench.design.formula.encoder import FormulaEncoder
-from workbench.design.formula.levels import recoded
+from workbench.design.formula.levels import check_groups_new, recoded
 from workbench.design.matrix import Band, Banded
 from workbench.model.groups import Group
 
@@ -54,7 +54,10 @@ class GroupedEncoder(Encoder):
 
     def group_band(self, checked: CheckedColumns) -> Band:
         count = len(self.groups)
-        codes = recoded(checked.labels[self.group.column], self.groups, unknown=count)
+        labels = checked.labels[self.group.column]
+        codes = recoded(labels, self.groups, unknown=count)
+        if np.any(codes == count):
+            check_groups_new(self.group.column, labels.levels, self.groups)
         columns = np.append(np.arange(count), -1)
         return Band(codes, self._slope(checked)[None], columns[None], count)
 

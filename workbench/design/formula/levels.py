@@ -24,6 +24,8 @@ _AMOUNT = re.compile(
 )
 _MEASURED = re.compile(r"-?\d[\d.,]*(?P<space>\s*)(?P<unit>(?!(st|nd|rd|th)\b)[^\W\d][\w/. ]*)")
 _SPAN = re.compile(r"-?\d+ days?(,? [+\d:.]+)?|\d+:\d\d:[\d.]+")
+# These stand for a missing value even among words.
+_MARKS = (".", "..", "?", r"\N", *SHEET_ERRORS)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -65,7 +67,7 @@ def check_levels_meant(factor: Expression, levels: list[str]) -> None:
     ]
     others = [level for level in levels if level not in marks]
     if None in map(_value, others):
-        marks = [level for level in marks if is_bare and level in (".", "?", *SHEET_ERRORS)]
+        marks = [level for level in marks if is_bare and level in _MARKS]
     if marks:
         insist = f"If it is a category, list all the levels: `C({name}, levels={levels[:6]})`."
         raise _marks_refusal(name, marks, insist)
@@ -76,9 +78,20 @@ def check_levels_meant(factor: Expression, levels: list[str]) -> None:
 def check_groups_meant(name: str, levels: list[str]) -> None:
     """A mark of a missing value is no group, and two spellings of one are not two."""
     insist = "If they really are groups, make the column a pandas categorical."
-    if marks := [level for level in (".", "?", "-", *SHEET_ERRORS) if level in levels]:
+    if marks := [level for level in (*_MARKS, "-") if level in levels]:
         raise _marks_refusal(name, marks, insist)
     _check_spelt_alike(name, levels, insist)
+
+
+def check_groups_new(name: str, levels: Sequence[str], known: Sequence[str]) -> None:
+    """A known group that is spelt another way would pass for a new one."""
+    spellings = {level.casefold(): level for level in known}
+    for level, place in zip(levels, places(levels, known), strict=True):
+        if place < 0 and (other := spellings.get(level.casefold())):
+            raise WorkbenchError(
+                f"`{name}` holds `{level}`, and the fitted group is `{other}`. Spell it so, or if "
+                "it is a new group, give it another name."
+            )
 
 
 def _marks_refusal(name: str, marks: list[str], insist: str) -> WorkbenchError:

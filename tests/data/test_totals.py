@@ -1,0 +1,119 @@
+"""Rows of statistics are refused wherever people put them, and observations are not."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import workbench as wb
+
+LINE = wb.Spec("y ~ x")
+
+
+def after_following_the_advice(path, spec=LINE):
+    listed = []
+    while True:
+        try:
+            return wb.mle(spec, wb.File(path, skip_lines=listed))
+        except wb.WorkbenchError as refusal:
+            lines = ast.literal_eval(re.search(r"skip_lines=(\[.*?\])", str(refusal))[1])
+        assert not set(lines) <= set(listed)
+        listed += lines
+
+
+def row(table, statistic, label, digits=2):
+    return table.agg([statistic]).round(digits).set_axis([label])
+
+
+def closed(groups, *statistics):
+    return [part for g in groups for part in (g, *(row(g, *each) for each in statistics))]
+
+
+def opened(groups, *statistic):
+    return [part for g in groups for part in (row(g, *statistic), g)]
+
+
+LAYOUTS = {
+    "describe on top": lambda table, _: [table.describe(), table],
+    "sd and mean on top": lambda t, _: [row(t, "std", "SD"), row(t, "mean", "Mean"), t],
+    "range and sd below": lambda t, _: [t, t.agg(["min", "max"]), row(t, "std", "Stdev")],
+    "means in German": lambda table, _: [table, row(table, "mean", "Mittelwert")],
+    "groups' means": lambda _, groups: closed(groups, ("mean", "Average")),
+    "groups' means without labels": lambda _, groups: closed(groups, ("mean", "", 9)),
+    "groups' means and sds": lambda _, groups: closed(groups, ("mean", "Mean"), ("std", "s")),
+    "groups' sds and means": lambda _, groups: closed(groups, ("std", "s"), ("mean", "Mean")),
+    "one group's mean": lambda _, g: [g[0], *closed(g[1:2], ("mean", "Mean", 4)), *g[2:]],
+    "subtotals": lambda t, groups: [*closed(groups, ("sum", "A Total")), row(t, "sum", "Total")],
+    "subtotals without labels": lambda _, groups: closed(groups, ("sum", "")),
+    "a pivot table": lambda t, groups: [*opened(groups, "sum", "East"), row(t, "sum", "All")],
+}
+
+
+@pytest.mark.parametrize("size", [3, 10])
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_the_advice_leads_to_the_observations_alone(layout, size, tmp_path):
+    values = np.random.default_rng(0).gamma(4, 2, (60, 2)).round(2)
+    table = pd.DataFrame(values, columns=["x", "y"])
+    groups = [table[start : start + size] for start in range(0, 60, size)]
+    pd.concat(layout(table, groups)).to_csv(tmp_path / "a.csv")
+    fit = after_following_the_advice(tmp_path / "a.csv")
+    assert fit.n == 60
+    assert_allclose(fit.w[::-1], np.polyfit(*values.T, 1))
+
+
+ROWS = "a,1,12\nb,2,15\nc,4,17\n", "d,3,15\ne,5,21\nf,8,25\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A,7,44\n{}B,16,61\n{}Grand Total,23,105\n",
+        "{}{}Total,23,115\n",
+        "a,1,12\nA Total,1,12\nb,2,15\nc,4,17\nB Total,6,32\n{1}C Total,16,61\nTotal,23,105\n",
+    ],
+    ids=["a pivot table", "a sum that is out of date", "a group of one row"],
+)
+def test_small_tables_of_whole_numbers(text, tmp_path):
+    (tmp_path / "a.csv").write_text("g,x,y\n" + text.format(*ROWS))
+    fit = after_following_the_advice(tmp_path / "a.csv")
+    assert_allclose(fit.w[::-1], np.polyfit([1, 2, 4, 3, 5, 8], [12, 15, 17, 15, 21, 25], 1))
+
+
+def test_a_grand_total_is_known_beside_subtotals_that_lie_far_apart(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).gamma(4, 2, (4000, 2)), columns=["x", "y"])
+    parts = [*opened([table[:1500], table[1500:]], "sum", "East"), row(table, "sum", "All")]
+    pd.concat(parts).to_csv(tmp_path / "a.csv")
+    with pytest.raises(wb.WorkbenchError, match="line 4004"):
+        wb.mle(LINE, tmp_path / "a.csv")
+
+
+K = np.arange(240)
+DESIGNS = {
+    "visits of subjects": (K // 4, K % 4 + 1),
+    "a grid": (K / 7, 2 * K / 7),
+    "row numbers": (K, K),
+    "a value for each group": (np.sqrt(K // 5), np.log(K // 5 + 2)),
+    "a centre point": (np.array([-1.68179, 1.68179, 0])[K % 3], np.array([2.1, 2.7, 2.4])[K % 3]),
+    "ratings": (K % 5, K * K % 3),
+}
+
+
+@pytest.mark.parametrize(("x", "y"), DESIGNS.values(), ids=DESIGNS)
+def test_a_regular_design_is_no_table_of_statistics(x, y, tmp_path):
+    rating = np.array(["poor", "average", "good"])[K % 3]
+    pd.DataFrame({"rating": rating, "x": x, "y": y}).to_csv(tmp_path / "a.csv")
+    assert wb.mle(LINE, tmp_path / "a.csv").n == len(K)
+
+
+@settings(max_examples=100)
+@given(st.integers(5, 80), st.integers(0, 3), st.floats(0.1, 1.5), st.integers(0, 999))
+def test_random_observations_are_fitted(tmp_path_factory, n, digits, skew, seed):
+    path = tmp_path_factory.getbasetemp() / "random.csv"
+    values = np.random.default_rng(seed).lognormal(3, skew, (n, 2)).round(digits)
+    pd.DataFrame(values, columns=["x", "y"]).to_csv(path)
+    assert wb.mle(LINE, path).n == n

@@ -1,0 +1,1 @@
+"""Refuse a file's rows of statistics, which would pass for observations."""
