@@ -4,7 +4,18 @@ import argparse
 import compileall
 
 import workbench
-from benchmarks import calls, checks, fastest, groups, interfaces, scale, scales, speed, verdicts
+from benchmarks import (
+    calls,
+    checks,
+    fastest,
+    groups,
+    interfaces,
+    scale,
+    scales,
+    speed,
+    totals,
+    verdicts,
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--runs", type=int, default=3000, help="right runs of each kind, for `rates`")
@@ -17,6 +28,7 @@ PARTS = {
     "interfaces": interfaces.interfaces,
     "calls": calls.every_call,
     "scale": scale.scale,
+    "totals": totals.error_rates,
     "power": lambda: verdicts.power(100),
     "rates": lambda: verdicts.false_alarms(args.runs),
     "learnt": lambda: (scales.power(100), scales.error_rates(args.runs // 3)),

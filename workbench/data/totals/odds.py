@@ -91,7 +91,7 @@ def log_odds(rows: Array, runs: Array, usual: Usual, is_new: Array | bool = True
     # Beside sums, a column may hold a mean, a sum that is out of date, or anything else.
     is_stale = towers & np.isclose(rows, total, _STALE, 0)
     others = np.maximum(means, np.where(is_stale, 0, EXCEPTION))
-    has_sums = np.any(sums > others, axis=-1) & np.isfinite(rows).all(axis=-1)
+    has_sums = np.any(sums > means, axis=-1) & np.isfinite(rows).all(axis=-1)
     of_sums = np.where(has_sums, np.maximum(sums, others).sum(axis=-1), -np.inf)
     return np.stack([of_sums, *(each.sum(axis=-1) for each in (means, counts, of(sd)))], axis=-1)
 
