@@ -2,7 +2,9 @@ import ast
 import gzip
 import io
 import re
+import struct
 import unicodedata
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -146,6 +148,36 @@ def test_a_sheet_that_is_a_chart_is_passed_over(tmp_path):
     assert_allclose(wb.mle(SPEC, tmp_path / "a.xlsx").w, EXPECTED)
     with pytest.raises(wb.WorkbenchError, match=r"no sheet called `plot`.*`data`"):
         wb.mle(SPEC, wb.File(tmp_path / "a.xlsx", sheet="plot"))
+
+
+def binary_workbook(path, rows, last_row):
+    """The least that [MS-XLSB] asks for. No Python library writes the format."""
+
+    def record(kind, body=b""):
+        return (bytes([kind]) if kind < 128 else bytes([kind, 1])) + bytes([len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    sheet = record(0x81) + record(0x94, struct.pack("<4I", 0, last_row, 0, 99)) + record(0x91)
+    for i, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I", i) + bytes(13))
+        for j, cell in enumerate(row):
+            kind, body = (6, text(cell)) if isinstance(cell, str) else (5, struct.pack("<d", cell))
+            sheet += record(kind, struct.pack("<2I", j, 0) + body)
+    listed = record(0x9C, struct.pack("<2I", 0, 1) + text("rId1") + text("data"))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("xl/workbook.bin", record(0x83) + listed + record(0x90) + record(0x84))
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(0x92) + record(0x82))
+        link = '<Relationship Id="rId1" Target="worksheets/sheet1.bin"/>'
+        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{link}</Relationships>")
+    return path
+
+
+def test_a_binary_workbook_gives_the_clean_fit_unless_it_spans_too_much(tmp_path):
+    assert_allclose(wb.mle(SPEC, binary_workbook(tmp_path / "a.xlsb", ROWS, 7)).w, EXPECTED)
+    with pytest.raises(wb.WorkbenchError, match="stray cell"):
+        wb.mle(SPEC, binary_workbook(tmp_path / "a.xlsb", ROWS, 999_999))
 
 
 def test_a_stray_cell_far_away_is_refused(tmp_path):
