@@ -40,7 +40,7 @@ SHARED = [
     *('x + C(g, Treatment(reference="b"))', "C(g, Sum) + z", "C(g, Sum)*x", "x + I(x**2)"),
     *("np.log(x) + z", "np.sqrt(x):z + g", "center(x) + center(z)", "bs(x, df=5)"),
     *("bs(x, df=4)*g", "z + bs(x, df=4):z", "bs(x, df=12)", "band + z", "x*z*p"),
-    "0 + bs(x, df=5, degree=2) + z",
+    *("0 + bs(x, df=5, degree=2) + z", "0 + g", "0 + C(n)", "0 + g:h", "0 + C(k):x"),
 ]
 PATSY_ONLY = [
     *("C(g, Helmert)", "C(g, Diff)*z", "C(g, Poly) + x", "C(n, levels=[30, 2, 10])", "band*g"),
@@ -244,6 +244,8 @@ def test_settings_by_input_must_follow_the_inputs(basis):
         lambda w: pl.DataFrame({term: [value] for term, value in w.items()}),
         lambda w: next(pd.DataFrame([w]).itertuples(index=False)),
         lambda w: pd.DataFrame([w]).to_records(index=False),
+        lambda w: dd.from_pandas(pd.Series(w), 1, sort=False),
+        lambda w: [pd.Series(w)],
         lambda w: xr.DataArray(list(w.values()), {"term": ("k", list(w))}, "k"),
     ],
 )
@@ -280,3 +282,55 @@ def test_intervals_dummies_and_patsys_scale_are_understood():
     assert wb.log_likelihood(wb.Spec("y ~ g + x"), D, peer.params, N / peer.ssr) == pytest.approx(
         peer.llf
     )
+
+
+@pytest.mark.parametrize("terms", ["center(x) + scale(z)", "poly(x, 3)", "bs(x, df=5)", "g*x"])
+def test_a_fits_weights_keep_their_meaning_on_other_rows(terms):
+    spec = wb.Spec(f"y ~ {terms}")
+    fit = wb.mle(spec, D)
+    Phi = wb.design_matrix(spec, D)
+    some = (D["g"] != "a") & D["x"].between(2, 6)
+    y = Phi[some] @ np.linalg.lstsq(Phi, D["y"])[0]
+    assert_allclose(wb.simulate(spec, D[some], fit.w, np.inf), y)
+    expected = stats.norm(y, fit.sigma).logpdf(D["y"][some]).sum()
+    assert wb.log_likelihood(spec, D[some], fit.w, fit.beta) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        dict,
+        lambda draws: dict(draws.stack(sample=["chain", "draw"])),
+        lambda draws: {"w": draws["w"].T, "beta": draws["beta"].values},
+        lambda draws: {"w": pl.from_pandas(draws["w"][0].to_pandas()), "beta": draws["beta"][0]},
+    ],
+)
+def test_a_dict_of_draws_keeps_the_labels_of_its_arrays(held):
+    spec = wb.Spec("y ~ x")
+    w, beta = flat_draws(np.c_[np.ones(N), D["x"]], D["y"].to_numpy())
+    variables = {"w": (("chain", "draw", "term"), w), "beta": (("chain", "draw"), beta)}
+    draws = xr.Dataset(variables, {"term": ["Intercept", "x"]})
+    assert wb.compare(spec, D, idata=held(draws.isel(term=[1, 0]))).verdict.outcome == "agree"
+    mislabelled = draws.assign_coords(term=["x", "Intercept"])
+    assert wb.compare(spec, D, idata=held(mislabelled)).verdict.outcome == "disagree"
+
+
+@pytest.mark.parametrize("held", [xr.DataArray, lambda x: dd.from_pandas(x, 2)])
+def test_several_inputs_are_not_paired_against_their_labels(held):
+    spec = wb.Spec(wb.basis.Linear())
+    with pytest.raises(wb.WorkbenchError, match="different orders"):
+        wb.mle(spec, (held(D[["x", "z"]]), D["y"][::-1]))
+    assert list(wb.mle(spec, (held(D[["x", "z"]]), D["y"])).w.index) == ["Intercept", "x", "z"]
+
+
+def test_scikit_learns_names_mean_the_same_in_every_contrast():
+    fit = wb.mle(wb.Spec(wb.basis.Linear()), (D[["x", "z", "k"]].to_numpy(), D["y"].to_numpy()))
+    assert_allclose(fit.contrast([{"x0": 1}, {"x1": 1}, {"x2": 1}])["w"], fit.w[1:])
+
+
+def test_draws_that_are_rounded_to_nothing_are_inconclusive():
+    table = D.assign(x=D["x"] * 1e6)
+    w, beta = flat_draws(np.c_[np.ones(N), table["x"]], table["y"].to_numpy())
+    found = wb.compare(wb.Spec("y ~ x"), table, idata={"w": w.round(4), "beta": beta.round(4)})
+    assert found.verdict.outcome == "inconclusive"
+    assert "Keep more digits" in found.verdict["convergence"].reason

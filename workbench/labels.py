@@ -73,6 +73,8 @@ def completed(labels: Sequence[str | None], terms: Sequence[str]) -> list[str] |
 
 def as_pandas(values: Any) -> Any:
     """Whatever else carries labels as a Series or a DataFrame, so that they are not lost."""
+    if hasattr(type(values), "npartitions"):  # Dask
+        return values.compute()
     if hasattr(values, "_asdict"):
         return pd.Series(values._asdict())
     if getattr(values, "dims", None) and getattr(values, "ndim", 3) < 3:  # xarray
@@ -105,7 +107,8 @@ def coordinate(array: Any, dim: Any) -> list[Any]:
 
 def unpack(values: Any, what: str) -> tuple[list[Any] | None, Array]:
     """The labels, if there are any, and the numbers of a dict, Series, DataArray or array."""
-    values = as_pandas(values)
+    is_wrapped = isinstance(values, list) and len(values) == 1 and np.ndim(values[0]) > 0
+    values = as_pandas(values[0] if is_wrapped else values)
     if isinstance(values, Mapping):
         values = pd.Series(dict(values), dtype=object)
     if isinstance(values, pd.DataFrame) and 1 in values.shape:

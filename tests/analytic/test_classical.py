@@ -285,6 +285,7 @@ def test_updating_row_by_row_gives_the_batch_posterior(seed, offset):
         ("t ~ center(x)", "s", "would mean something else"),
         ("t ~ bs(x, df=4)", "s", "`knots`"),
         ("t ~ C(g, contr.sum)", "s", "levels="),
+        ("t ~ g", "s", "another baseline"),
     ],
 )
 def test_a_posterior_that_cannot_be_the_next_prior_is_refused(formula, errors, message):

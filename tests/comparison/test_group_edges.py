@@ -163,3 +163,23 @@ def test_many_rows_with_errors_are_not_taken_for_other_data():
 def test_a_group_in_another_letter_case_is_not_taken_for_a_new_one():
     with pytest.raises(wb.WorkbenchError, match="holds `G00`, and the fitted group is `g00`"):
         wb.mle(GROUPED, TABLE).predict({"x": [0, 0], "g": ["new", "G00"]})
+
+
+@pytest.mark.parametrize(
+    ("fitted", "asked"),
+    [
+        (CODES > 2, [1, 0]),
+        (pd.cut(CODES, [-1, 2, 99]), pd.cut([50, 0], [-1.0, 2.0, 99.0])),
+    ],
+    ids=["booleans", "intervals"],
+)
+def test_a_group_is_matched_by_its_value(fitted, asked):
+    fit = wb.mle(GROUPED, TABLE.assign(g=fitted, t=TABLE["t"] + 9 * (CODES > 2)))
+    found = fit.predict({"x": [0, 0], "g": asked})["mean"]
+    assert_allclose(found, fit.w["Intercept"] + fit.effects[::-1])
+
+
+def test_a_day_without_its_time_zone_is_not_taken_for_a_new_group():
+    days = pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(CODES, "D")
+    with pytest.raises(wb.WorkbenchError, match="the fitted group is"):
+        wb.mle(GROUPED, TABLE.assign(g=days)).predict({"x": [0], "g": ["2020-01-01"]})

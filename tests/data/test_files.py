@@ -620,7 +620,7 @@ def test_a_block_of_statistics_under_the_table_is_refused(statistics, block, tmp
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
     table = pd.DataFrame(np.random.default_rng(0).normal(1, 3, (41, 2)).round(3), columns=[*"xy"])
     text = pd.concat([table, statistics(table)]).to_csv()
-    with pytest.raises(wb.WorkbenchError, match=r"(sums|means|counts) of other rows"):
+    with pytest.raises(wb.WorkbenchError, match=r"(sums|means|counts|deviations) of other rows"):
         slope(text, tmp_path)
     found = slope(text, tmp_path, skip_lines=range(43, 60))
     assert found == pytest.approx(np.polyfit(table["x"], table["y"], 1)[0])
@@ -663,7 +663,7 @@ def test_a_file_of_a_glob_is_not_guessed_to_differ_from_the_others(name, tmp_pat
     assert wb.mle(LINE, wb.File(tmp_path / "*.txt", decimal=",")).w["x"] == pytest.approx(30)
 
 
-@pytest.mark.parametrize("new", ["x\ty\n1.000\t1,5\n2.000\t2,5\n", "x\n1.000\n2.000\n"])
+@pytest.mark.parametrize("new", ["x\ty\n1.000\t1,5\n2.000\t2,5\n", "x,n\n1.000,a\n2.000,b\n"])
 def test_a_prediction_does_not_guess_another_mark_than_the_fit_read(new, tmp_path):
     path = written(
         tmp_path / "a.txt", "x\ty\n1.000\t1,5\n2.000\t2,4\n3.000\t3,7\n4.500\t4,9\n5.000\t5\n"
@@ -674,6 +674,10 @@ def test_a_prediction_does_not_guess_another_mark_than_the_fit_read(new, tmp_pat
         fit.predict(written(tmp_path / "new.txt", new))
     found = fit.predict(wb.File(tmp_path / "new.txt", decimal=","))
     assert_allclose(found, fit.predict([1000, 2000]))
+
+
+def test_between_commas_a_point_is_a_decimal_one(tmp_path):
+    assert slope("x,y\n10,20\n10.125,22\n", tmp_path) == pytest.approx(16)
 
 
 def test_a_lone_column_has_no_separator_to_suggest_its_mark(tmp_path):

@@ -95,3 +95,16 @@ def test_unusual_types_are_read_or_passed_over():
         pd.DataFrame(COLUMNS | swapped),
     ):
         assert_allclose(wb.mle(wb.Spec("t ~ x + C(g)"), data).w, EXPECTED)
+
+
+@pytest.mark.parametrize("test", ["dose > 0.2", "0.2 >= dose", "dose == 0.2", "-dose < -0.2"])
+def test_a_comparison_takes_float32_as_it_was_written(test):
+    table = pd.DataFrame({"dose": [0.1, 0.1, 0.2, 0.2, 0.3, 0.3], "y": [1, 1.1, 1, 0.9, 5, 5.1]})
+    found = wb.design_matrix(wb.Spec(f"y ~ 0 + I({test})"), table.astype("float32"))
+    assert found.iloc[:, 0].tolist() == table.eval(test).tolist()
+
+
+def test_intervals_in_an_arrow_table_are_refused():
+    table = pd.DataFrame({"c": pd.cut([1, 2, 3, 4], 2), "y": [1, 2, 4, 3]})
+    with pytest.raises(wb.WorkbenchError, match="Convert it to text"):
+        wb.mle(wb.Spec("y ~ c"), pa.Table.from_pandas(table))

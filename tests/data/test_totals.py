@@ -50,16 +50,22 @@ LAYOUTS = {
     "one group's mean": lambda _, g: [g[0], *closed(g[1:2], ("mean", "Mean", 4)), *g[2:]],
     "subtotals": lambda t, groups: [*closed(groups, ("sum", "A Total")), row(t, "sum", "Total")],
     "subtotals without labels": lambda _, groups: closed(groups, ("sum", "")),
+    "LibreOffice's": lambda t, groups: [*closed(groups, ("sum", "a Result")), row(t, "sum", "Sum")],
+    "groups' sums at the end": lambda t, groups: [t, *(row(g, "sum", "Total") for g in groups)],
+    "describe under each group": lambda _, groups: [x for g in groups for x in (g, g.describe())],
     "a pivot table": lambda t, groups: [*opened(groups, "sum", "East"), row(t, "sum", "All")],
 }
 
 
-@pytest.mark.parametrize("size", [3, 10])
+SIZES = {"threes": [3] * 20, "tens": [10] * 6, "unequal": [20, 7, 12, 4, 15, 2], "two": [57, 3]}
+
+
+@pytest.mark.parametrize("sizes", SIZES.values(), ids=SIZES)
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-def test_the_advice_leads_to_the_observations_alone(layout, size, tmp_path):
+def test_the_advice_leads_to_the_observations_alone(layout, sizes, tmp_path):
     values = np.random.default_rng(0).gamma(4, 2, (60, 2)).round(2)
     table = pd.DataFrame(values, columns=["x", "y"])
-    groups = [table[start : start + size] for start in range(0, 60, size)]
+    groups = [group for _, group in table.groupby(np.repeat(range(len(sizes)), sizes))]
     pd.concat(layout(table, groups)).to_csv(tmp_path / "a.csv")
     fit = after_following_the_advice(tmp_path / "a.csv")
     assert fit.n == 60
@@ -73,10 +79,9 @@ ROWS = "a,1,12\nb,2,15\nc,4,17\n", "d,3,15\ne,5,21\nf,8,25\n"
     "text",
     [
         "A,7,44\n{}B,16,61\n{}Grand Total,23,105\n",
-        "{}{}Total,23,115\n",
         "a,1,12\nA Total,1,12\nb,2,15\nc,4,17\nB Total,6,32\n{1}C Total,16,61\nTotal,23,105\n",
     ],
-    ids=["a pivot table", "a sum that is out of date", "a group of one row"],
+    ids=["a pivot table", "a group of one row"],
 )
 def test_small_tables_of_whole_numbers(text, tmp_path):
     (tmp_path / "a.csv").write_text("g,x,y\n" + text.format(*ROWS))
@@ -84,11 +89,51 @@ def test_small_tables_of_whole_numbers(text, tmp_path):
     assert_allclose(fit.w[::-1], np.polyfit([1, 2, 4, 3, 5, 8], [12, 15, 17, 15, 21, 25], 1))
 
 
+def test_subtotals_are_listed_where_most_groups_have_one_row(tmp_path):
+    lone = "".join(f"g,{x},{y}\nResult,{x},{y}\n" for x, y in [(3, 15), (5, 21), (8, 25)])
+    (tmp_path / "a.csv").write_text(f"g,x,y\n{ROWS[0]}Result,7,44\n{lone}")
+    assert after_following_the_advice(tmp_path / "a.csv").n == 6
+
+
+def test_a_total_is_known_though_one_of_its_sums_is_out_of_date(tmp_path):
+    (tmp_path / "a.csv").write_text(f"g,x,y\n{ROWS[0]}d,8,25\nTotal,15,75\n")
+    assert after_following_the_advice(tmp_path / "a.csv").n == 4
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [20.1, 20.3, 20.2, 60.6, 35.2, 48.9, 71.3, 55.0, 66.4, 80.7],
+        np.log([2, 3, 7, 11, 13, 17, 6]),
+    ],
+    ids=["a sum that is usual further down", "logarithms"],
+)
+def test_a_few_values_may_add_up_to_another(y, tmp_path):
+    pd.DataFrame({"y": y}).to_csv(tmp_path / "a.csv")
+    assert wb.mle(wb.Spec("y ~ 1"), tmp_path / "a.csv").n == len(y)
+
+
+def test_the_margins_of_a_two_way_table_in_long_form(tmp_path):
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(40, (4, 4)))
+    counts.loc["Sum"] = counts.sum()
+    counts["Sum"] = counts.sum(axis=1)
+    counts.stack().rename("y").rename_axis(["a", "b"]).to_csv(tmp_path / "a.csv")
+    assert after_following_the_advice(tmp_path / "a.csv", wb.Spec("y ~ 1")).n == 16
+
+
+def test_no_lines_are_listed_where_the_list_would_stop_short(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).gamma(4, 2, (1200, 2)), columns=["x", "y"])
+    groups = [table[start : start + 400] for start in (0, 400, 800)]
+    pd.concat(closed(groups, ("sum", "Total"))).to_csv(tmp_path / "a.csv")
+    with pytest.raises(wb.WorkbenchError, match=r"line 402\), labelled `Total`\. Other parts"):
+        wb.mle(LINE, tmp_path / "a.csv")
+
+
 def test_a_grand_total_is_known_beside_subtotals_that_lie_far_apart(tmp_path):
     table = pd.DataFrame(np.random.default_rng(0).gamma(4, 2, (4000, 2)), columns=["x", "y"])
     parts = [*opened([table[:1500], table[1500:]], "sum", "East"), row(table, "sum", "All")]
     pd.concat(parts).to_csv(tmp_path / "a.csv")
-    with pytest.raises(wb.WorkbenchError, match="line 4004"):
+    with pytest.raises(wb.WorkbenchError, match=r"line 4004.*Other parts"):
         wb.mle(LINE, tmp_path / "a.csv")
 
 

@@ -39,7 +39,10 @@ def _is_several_numbers(given: Any) -> bool:
 
 
 def _several(named: list[tuple[Any, Any]], terms: tuple[str, ...]) -> Contrasts:
-    matrix = np.array([_row(each, terms) for _, each in named])
+    # Whether `x1` is our first input or scikit-learn's second shows only in all the names together.
+    zeros = {name: 0 for _, each in named if isinstance(each, Mapping) for name in each}
+    full = (zeros | dict(each) if isinstance(each, Mapping) else each for _, each in named)
+    matrix = np.array([_row(each, terms) for each in full])
     if not matrix.size or not np.isfinite(matrix).all() or not matrix.any(axis=1).all():
         raise WorkbenchError(f"A contrast needs finite numbers that are not all zero. {_USAGE}")
     pairs = zip(named, matrix, strict=True)

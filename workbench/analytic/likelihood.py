@@ -1,14 +1,17 @@
 """The pieces of Bishop 3.1.1, one by one."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from workbench import limits
+from workbench.analytic.regression import LEARNT
 from workbench.arrays import Array
 from workbench.design.binding import bind, bind_either, bind_inputs
+from workbench.design.blocks import Design
 from workbench.design.predicting import NewRows, Predictor
 from workbench.errors import WorkbenchError
 from workbench.labels import by_term
@@ -36,8 +39,7 @@ def design_matrix(spec: Spec, data: Any) -> pd.DataFrame:
 def log_likelihood(spec: Spec, data: Any, w: Any, beta: float) -> float:
     """ln p(t | w, β) = (N/2) ln β − (N/2) ln 2π − βE_D(w) (Bishop 3.11)."""
     beta = limits.positive("beta", beta)
-    design = bind(spec, data)
-    weights = _finite(by_term(w, design.terms, "`w`"))
+    design, weights = _with_weights(bind(spec, data), w)
     rss, n = sums.squared_error(design, weights)
     return float(gaussian_log_likelihood(rss, n, beta) + design.log_factor)
 
@@ -55,8 +57,7 @@ def simulate(spec: Spec, x: Any, w: Any, beta: float, seed: int | None = None) -
     array([1., 3., 5.])
     """
     sigma = 0.0 if beta == math.inf else limits.positive("beta", beta) ** -0.5
-    design = bind_inputs(spec, x)
-    weights = _finite(by_term(w, design.terms, "`w`"))
+    design, weights = _with_weights(bind_inputs(spec, x), w)
     noisy = bool(sigma)
     if noisy and spec.row_column and not design.rows.source.has(spec.row_column):
         raise WorkbenchError(f"Each row's noise depends on its `{spec.row_column}`. Give that too.")
@@ -69,7 +70,11 @@ def simulate(spec: Spec, x: Any, w: Any, beta: float, seed: int | None = None) -
     return np.asarray(y + sd * np.random.default_rng(limits.seed(seed)).standard_normal(len(y)))
 
 
-def _finite(w: Array) -> Array:
-    if not np.isfinite(w).all():
-        raise WorkbenchError(f"`w` must be finite, not {w.tolist()}.")
-    return w
+def _with_weights(design: Design, w: Any) -> tuple[Design, Array]:
+    """A fit's weights keep its means, knots and baselines, whatever these rows would give."""
+    if learnt := getattr(w, "attrs", {}).get(LEARNT):
+        design = replace(design, encoder=design.encoder.repeating(learnt))
+    weights = by_term(w, design.terms, "`w`")
+    if not np.isfinite(weights).all():
+        raise WorkbenchError(f"`w` must be finite, not {weights.tolist()}.")
+    return design, weights

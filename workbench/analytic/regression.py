@@ -17,6 +17,8 @@ from workbench.model.parameters import Parameters
 from workbench.model.spec import Spec
 from workbench.model.weight_prior import WeightPrior
 
+LEARNT = "workbench_learnt"
+
 
 @dataclass(frozen=True, eq=False)
 class Regression:
@@ -58,8 +60,11 @@ class Regression:
         return Predictor(self.spec, self.encoder, noisy, self.reading.marks)
 
     def by_term(self, values: Array, name: str) -> pd.Series:
-        """For the first terms, or for all."""
-        return pd.Series(values, _index(self.terms[: len(values)]).copy(), name=name, copy=True)
+        """For the first terms, or for all. It remembers what they mean, for use on other rows."""
+        found = pd.Series(values, _index(self.terms[: len(values)]).copy(), name=name, copy=True)
+        if self.encoder.learnt:
+            found.attrs[LEARNT] = self.encoder.learnt
+        return found
 
     def by_pair(self, matrix: Array) -> pd.DataFrame:
         index = _index(self.terms[: len(matrix)])

@@ -65,6 +65,11 @@ def steps(draws: Array) -> Array:
     return np.where(largest > 0, found, 0.0)
 
 
+def with_zeros(steps: Array, values: Array) -> Array:
+    """Draws (parameter × …) that are all zero show no step, so they take the others' coarsest."""
+    return np.where(values.reshape(len(steps), -1).any(axis=1), steps, steps.max())
+
+
 def _leading_place(values: Array) -> Array:
     nudged = np.where(values == 0, 1.0, np.abs(values)) * (1 + 1e-7)  # float32 holds 0.01 as less
     return np.asarray(10.0 ** np.floor(np.log10(nudged)))

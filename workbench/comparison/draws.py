@@ -69,7 +69,8 @@ def read_draws(idata: Any, names: Mapping[str, Any], regression: Regression) -> 
     )
     beta = noise.values
     steps = np.zeros(len(regression.parameters.names))
-    steps[: len(terms)] = rounding.steps(w.reshape(beta.size, -1))
+    flat = w.reshape(beta.size, -1)
+    steps[: len(terms)] = rounding.with_zeros(rounding.steps(flat), flat.T)
     tau = None
     with np.errstate(all="ignore"):
         steps[len(regression.terms)] = noise.step * np.median(beta)

@@ -98,8 +98,11 @@ def _unstacked(posterior: xr.Dataset) -> xr.Dataset:
 
 
 def _from_arrays(given: Mapping[Any, Any], ndims: Mapping[str, int]) -> xr.Dataset:
+    if given and all("draw" in getattr(values, "coords", ()) for values in given.values()):
+        return _merged(given)
+    given = {str(name): _with_labels(values) for name, values in given.items()}
     try:
-        arrays = {str(name): np.asarray(values, dtype=float) for name, values in given.items()}
+        arrays = {name: np.asarray(values, dtype=float) for name, values in given.items()}
     except (TypeError, ValueError):
         raise WorkbenchError("A dict of draws must hold numbers for each name.") from None
     known = [array.ndim - ndims[name] for name, array in arrays.items() if name in ndims]
@@ -114,10 +117,30 @@ def _from_arrays(given: Mapping[Any, Any], ndims: Mapping[str, int]) -> xr.Datas
     variables = {}
     for name, array in arrays.items():
         own = [f"{name}_dim_{k}" for k in range(array.ndim - leading)]
-        is_labelled = isinstance(given.get(name), pd.DataFrame) and leading == 1
-        coords = {own[0]: list(given[name].columns)} if is_labelled else None
+        coords = None
+        if isinstance(values := given[name], xr.DataArray):
+            along = (labels.coordinate(values, dim) for dim in values.dims[leading:])
+            coords = dict(zip(own, along, strict=True))
         variables[name] = xr.DataArray(array, coords, [*DIMS[-leading:], *own])
     return xr.Dataset(variables)
+
+
+def _merged(given: Mapping[Any, xr.DataArray]) -> xr.Dataset:
+    try:
+        return xr.Dataset(dict(zip(given, xr.align(*given.values(), join="exact"), strict=True)))
+    except ValueError as error:
+        raise WorkbenchError(
+            f"The arrays of draws do not line up ({error}). Give each dimension the same labels "
+            "in all of them, or a name of its own."
+        ) from None
+
+
+def _with_labels(values: Any) -> Any:
+    """As a DataArray with its chains and draws first, if they carry labels."""
+    if isinstance(values, xr.DataArray):
+        return values.transpose(*DIMS, ..., missing_dims="ignore")
+    values = labels.as_pandas(values)
+    return xr.DataArray(values) if isinstance(values, pd.DataFrame) else values
 
 
 def _from_table(table: pd.DataFrame) -> xr.Dataset:

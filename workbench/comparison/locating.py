@@ -132,8 +132,11 @@ def _own_labels(entries: list[_Entry], terms: tuple[str, ...]) -> list[Any] | No
     variables = list(dict.fromkeys(entry.variable for entry in entries))
     termlike = labels.among_terms(variables, terms)
     is_vector = len(variables) == 1 and len(entries[0].place) == 1
-    if is_vector and not (termlike and len(entries) < len(terms)):
-        return [entry.place[0] for entry in entries]
+    places = [entry.place[0] for entry in entries] if is_vector else []
+    # Bambi's `g` holds levels, which only with its name are terms.
+    are_levels = not entries[0].numbered and not set(places) <= set(terms)
+    if is_vector and not (termlike and (are_levels or len(entries) < len(terms))):
+        return places
     of_level = {match[1]: term for term in terms if (match := _GROUP_TERM.fullmatch(term))}
     found: list[str | None] = []
     for entry in entries:

@@ -58,7 +58,8 @@ def read_model_draws(given: Any, names: Any, joint: Joint) -> tuple[Draws, Mappi
     _refuse_if_misnamed([v for v in free if v.name not in values], spare)
     kept, _ = parameters.only(values)
     joined = np.concatenate(list(values.values()))
-    return Draws(kept, joined, stats, np.concatenate(steps), called), observed
+    rounded = rounding.with_zeros(np.concatenate(steps), joined)
+    return Draws(kept, joined, stats, rounded, called), observed
 
 
 def _forms(name: str, parameters: Parameters) -> _Forms:

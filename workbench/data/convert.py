@@ -98,6 +98,8 @@ def labels(name: str, raw: RawColumns, mark: Mark) -> Labels:
         coded = cells if declared else pc.dictionary_encode(cells)
     except pa.ArrowException:
         raise WorkbenchError(f"`{name}` holds {cells.type}. Convert it to text.") from None
+    if pa.types.is_nested(getattr(kind := coded.type.value_type, "storage_type", kind)):
+        raise WorkbenchError(f"`{name}` holds {kind}. Convert it to text.")
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.unify_dictionaries().combine_chunks()
     codes = pc.fill_null(pc.cast(coded.indices, pa.int64()), -1).to_numpy()

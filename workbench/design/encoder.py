@@ -42,6 +42,15 @@ class Encoder(ABC):
         """The columns of a group term. A level that was never seen has the last code."""
         return None
 
+    @property
+    def learnt(self) -> str:
+        """As JSON, what the terms took from the rows and their names do not show; or nothing."""
+        return ""
+
+    def repeating(self, learnt: str) -> "Encoder":
+        """With the `learnt` of other rows, for the factors that both have."""
+        return self
+
     def check_repeatable(self) -> None:
         """Refuse terms whose meaning other rows would change, though their names stay."""
         return

@@ -83,8 +83,8 @@ class Files(Source):
                 if shown and not certain and sign not in shown:
                     raise WorkbenchError(
                         f"The `{sign}` in the numbers of {table.path} could set off decimals or "
-                        f"thousands, and the model's other rows have {MARKS[shown]}. Set the "
-                        f'`decimal` option, as in `File(path, decimal="{shown}")`.'
+                        f"thousands, and the model's other rows have {MARKS[shown]}. Say which "
+                        f'it is with the `decimal` option, as in `File(path, decimal="{shown}")`.'
                     )
 
     def _check_unchanged(self, path: Path) -> None:

@@ -79,10 +79,10 @@ def from_table(data: Any, name: str = "") -> InMemory:
 def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = None) -> InMemory:
     """Inputs `x`, and other columns. Unless `names` fit, the inputs are `x`, or `x1`, `x2`, …"""
     rest = [(name, _vector(name, values)) for name, values in others.items()]
+    x = x if is_table(x) else _with_index(x)
     if is_table(x):
         columns = [*_named_columns(x), *rest]
         return InMemory(columns, index=_shared_index(columns))
-    x = _with_index(x)
     index = _shared_index([("x", x), *rest])
     for name, values in rest:
         if getattr(x, "name", None) == name and getattr(values, "name", name) not in (name, None):
@@ -98,12 +98,16 @@ def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = 
         matrix = matrix.reshape((1, -1) if one_row else (-1, 1))
     width = matrix.shape[1]
     if names is None or (names and len(names) != width):
-        names = ("x",) if width == 1 else tuple(f"x{d + 1}" for d in range(width))
+        names = _numbered(width)
     stacked = (names, matrix) if names and matrix.dtype == np.float64 else None
     columns = [*zip(names, matrix.T, strict=False), *rest] or [("x", matrix)]
     return InMemory(
         columns, stacked, index=index if index is None or len(index) == len(matrix) else None
     )
+
+
+def _numbered(width: int) -> tuple[str, ...]:
+    return ("x",) if width == 1 else tuple(f"x{d + 1}" for d in range(width))
 
 
 def _shared_index(columns: Sequence[tuple[Any, Any]]) -> Any:
@@ -121,15 +125,13 @@ def _shared_index(columns: Sequence[tuple[Any, Any]]) -> Any:
 
 
 def _with_index(values: Any) -> Any:
-    """A Series, if the values are one column with labels on its rows."""
+    """A Series or a DataFrame, if the values have labels."""
     if hasattr(type(values), "npartitions"):  # Dask
         values = values.compute()
-    if (
-        hasattr(values, "to_series")
-        and getattr(values, "ndim", 0) == 1
-        and getattr(values, "indexes", None)
-    ):  # xarray
-        return values.to_series()
+    elif hasattr(values, "to_series") and getattr(values, "indexes", None):  # xarray
+        values = values.to_series() if values.ndim == 1 else labels.as_pandas(values)
+        if isinstance(values, pd.DataFrame) and labels.are_positions(values.columns.tolist()):
+            values = values.set_axis(_numbered(values.shape[1]), axis=1)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         return values.iloc[:, 0]
     return values

@@ -94,10 +94,11 @@ class Written(ABC):
         usual = "," if self.separator == ";" else "."
         notation = text.Notation(self.options.decimal, usual, text.shown_marks(columns))
         marks = {name: notation.mark(name, numeric) for name in numeric}
-        # Where commas part the cells, nobody sets off thousands with a point.
-        unsure = [name for name in numeric if not marks[name].certain and self.separator != ","]
+        unsure = [name for name in numeric if not marks[name].certain]
         guessed = [name for name in unsure if text.has_mark(columns[name], usual)]
-        doubted = frozenset(name for name in guessed if text.has_tens(columns[name]))
+        # Where commas part the cells, a point seldom sets off thousands.
+        in_doubt = [] if self.separator == "," else guessed
+        doubted = frozenset(name for name in in_doubt if text.has_tens(columns[name]))
         self.marks = frozenset(m for name, m in marks.items() if m.certain or name in guessed)
         stated = self.options.blanks
         return Origin(

@@ -1,6 +1,5 @@
 """Find rows that each stand for the group of rows above them, or for that below."""
 
-import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -9,14 +8,16 @@ import numpy as np
 
 from workbench.arrays import Array
 from workbench.data.totals import odds
-from workbench.data.totals.rows import Finding, Row, likeliest, needed
+from workbench.data.totals.rows import Finding, Row, likeliest, needed, statistics_in
 
 # A layout says whether the marked row opens its group, as in a pivot table, or closes it; and how
-# many other statistics stand just before it, and just after it.
-_BESIDE = range(4)
-_OPENS, _BEFORE, _AFTER = np.array(list(product(range(2), _BESIDE, _BESIDE))).T[..., None]
-# So many sizes of the first group are tried on the others.
+# many other statistics stand just before it, and just after it, where `describe` has the most.
+_OPENS, _BEFORE, _AFTER = np.array(list(product(range(2), range(4), range(8)))).T[..., None]
+# Without labels, so many sizes of the first group are tried, each with so many rows beside it.
 _SIZES = 2
+_BLOCKS = range(1, 5)
+# Subtotals and margins count every row once more for each of their levels.
+_LEVELS = np.arange(1, 4)
 
 
 def between_groups(rows: list[Row], values: Array, usual: odds.Usual) -> Iterator[Finding]:
@@ -26,14 +27,10 @@ def between_groups(rows: list[Row], values: Array, usual: odds.Usual) -> Iterato
     labels = np.array([row.label() for row in rows])
     for label in filter(None, dict.fromkeys(labels)):
         (marks,) = np.nonzero(labels == label)
-        for found in top.marked(marks, needed(label)):
-            yield found._replace(rows=[*found.rows, *(rows[k] for k in marks)])
-    for k in np.flatnonzero(labels)[:1]:  # it may close a group that nothing else marks
-        each = odds.log_odds(values[k], above[:, [k]] - above[:, k::-1], usual)
-        if best := likeliest(each - _needed_by_size(labels[k], k + 1)):
-            yield Finding(best[-1], rows[k], [rows[k]])
-    # Every other mark may fit a wider step too, which would take observations for statistics.
-    yield from heapq.nlargest(1, top.evenly_spaced(), key=lambda found: found.shown)
+        yield from top.marked(marks, needed(label))
+        yield from top.adding_up(marks)
+        yield from top.closing(marks[0], label)
+    yield from top.unlabelled()
 
 
 @dataclass(frozen=True)
@@ -54,28 +51,70 @@ class _Top:
         runs = self.above[:, stops] - self.above[:, starts]
         each = odds.log_odds(self.values[marks], runs, self.usual, _are_new(self.values[marks]))
         together = np.maximum(each, odds.EXCEPTION).sum(axis=1)  # layout × kind
-        together[np.isfinite(each).mean(axis=1) < 0.5] = -np.inf
         if best := likeliest(together - needs - 2 * np.log1p(_BEFORE + _AFTER)):
             layout, kind = best
-            (shown,) = np.nonzero(np.isfinite(each[layout]).any(axis=-1))
-            blocks = map(slice, firsts[layout, shown], ends[layout, shown])
-            listed = [row for block in blocks for row in self.rows[block]]
-            yield Finding(kind, self.rows[marks[shown[0]]], listed, len(shown))
+            is_copy = np.isclose(self.values[marks], runs[1, layout]).all(axis=-1)  # of a lone row
+            (shown,) = np.nonzero(np.isfinite(each[layout]).any(axis=-1) | is_copy)
+            listed = [self.rows[k] for k in marks[shown]]
+            for j in shown:
+                block = self.rows[firsts[layout, j] : ends[layout, j]]
+                listed += statistics_in(block, runs[:, layout, j], self.usual)
+            if 2 * len(shown) >= len(marks):  # then a grand total goes with them
+                listed += [self.rows[k] for k in marks if self.rows[k].label()]
+            yield Finding(kind, listed[0], listed)
 
-    def evenly_spaced(self) -> Iterator[Finding]:
-        """With no label the first group must show. It is tried alone, and with more of its size."""
+    def adding_up(self, marks: Array) -> Iterator[Finding]:
+        """Wherever they stand, sums of all the groups come to the sum of the other rows."""
+        own = odds.moments(self.values[marks]).sum(axis=1)
+        runs = odds.repeated(self.above[:, -1] - own, _LEVELS)
+        if likeliest(odds.log_odds(own[1], runs, self.usual)[:, :1] - needed("")[:1]):
+            yield Finding(0, self.rows[marks[0]], [self.rows[k] for k in marks])
+
+    def closing(self, k: int, label: str) -> Iterator[Finding]:
+        """A labelled row may close a group whose start nothing marks."""
+        runs = self.above[:, [k]] - self.above[:, k::-1]
+        found = odds.log_odds(self.values[k], runs, self.usual)
+        if best := likeliest(found - _needed_by_size(label, k + 1)):
+            yield Finding(best[-1], self.rows[k], [])
+
+    def unlabelled(self) -> Iterator[Finding]:
+        """The first group must show: alone, or with more of its size."""
         n = len(self.rows)
         needs = _needed_by_size("", n)
-        closing = odds.log_odds(self.values, self.above[:, :-1], self.usual)
-        opening = odds.log_odds(self.values[0], self.above[:, 1:] - self.above[:, 1:2], self.usual)
-        for each in (closing, opening):
-            excess = np.max(each - needs, axis=-1)
+        found: list[Finding] = []
+        for opens in (False, True):
+            excess = np.max(self._by_size(0, opens) - needs, axis=-1)
             sizes = np.argsort(-excess)[:_SIZES]
             for size in sizes[np.isfinite(excess[sizes])]:
-                first = size if each is closing else 0
-                yield from self.marked(np.arange(first, min(size + 2, n), size + 1), needs[size])
-                for others in _BESIDE:
-                    yield from self.marked(np.arange(first, n, size + 1 + others), needs[size])
+                for block in _BLOCKS:
+                    marks = np.arange(0 if opens else size, n, size + block)
+                    found += self.marked(marks, needs[size])
+            if excess.max() >= 0:
+                kind = int(np.argmax(np.max(self._by_size(0, opens) - needs, axis=0)))
+                first, *rest = self._following(opens)
+                found.append(Finding(kind, first, [first, *rest]))
+        # Every other mark may fit a wider step too.
+        yield from sorted(found, key=lambda each: len({row.k for row in each.rows}))[-1:]
+
+    def _by_size(self, start: int, opens: bool) -> Array:
+        """The log odds of a group with its statistic, from this row on, for each size of it."""
+        if opens:
+            runs = self.above[:, start + 1 :] - self.above[:, [start + 1]]
+            return odds.log_odds(self.values[start], runs, self.usual)
+        runs = self.above[:, start:-1] - self.above[:, [start]]
+        return odds.log_odds(self.values[start:], runs, self.usual)
+
+    def _following(self, opens: bool) -> Iterator[Row]:
+        """The statistic of one group after another, for as long as one is likelier than not."""
+        start = 0
+        while start < len(self.rows):
+            found = self._by_size(start, opens).max(axis=-1)
+            found -= 2 * np.log1p(np.arange(len(found)))
+            size = int(np.argmax(found))
+            if found[size] <= 0:
+                return
+            yield self.rows[start if opens else start + size]
+            start += size + 1
 
 
 def _needed_by_size(label: str, sizes: int) -> Array:

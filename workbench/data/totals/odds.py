@@ -42,7 +42,7 @@ class Usual(NamedTuple):
         return cls(*np.transpose([_usual_in(column) for column in rows.T]))
 
     def step_at(self, values: Array) -> Array:
-        """Zero for a value that is off it."""
+        """Zero for a value that lies between the steps."""
         above, below = (
             _is_whole((values - end) / self.step, 0.01) for end in (self.least, self.most)
         )
@@ -60,6 +60,11 @@ def summed(columns: Sequence[Array]) -> Array:
     """The moments of whole columns."""
     quick = np.transpose([(len(x), x.sum(), np.einsum("i,i", x, x)) for x in columns])
     return quick if np.isfinite(quick).all() else moments(np.array(columns)).sum(axis=-1)
+
+
+def repeated(run: Array, times: Array) -> Array:
+    """A run for each of these multiples, as if its rows came so many times."""
+    return np.asarray(run[:, None] * times[:, None])
 
 
 def log_odds(rows: Array, runs: Array, usual: Usual, is_new: Array | bool = True) -> Array:

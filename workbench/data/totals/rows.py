@@ -9,24 +9,50 @@ import numpy as np
 from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns
 from workbench.data.source import skipping
-from workbench.data.totals.odds import KINDS
+from workbench.data.totals.odds import KINDS, Usual, log_odds
 from workbench.errors import WorkbenchError
 
 # Rows are refused at these odds, for each kind. More observations lie near a mean or an sd than
 # near a sum. With a label of their kind they need less; `SD` is also South Dakota.
 _UNLABELLED = np.log([200, 2000, 200, 1e8])
 _LABELLED = np.log([2, 4, 2, 200])
+# And so little, beside one that is refused.
+_BESIDE = np.log(10)
 # More columns than this would tell no more. The target is among the last.
 COLUMNS = 8
-_WORD = re.compile(r"[a-zA-Z]{2,}")
-_TOTALS = {"total", "totals", "subtotal", "grandtotal", "totale", "totaal", "gesamt", "ergebnis"}
+_WORD = re.compile(r"[a-zA-Z]{2,}|\b(?:25|50|75)%")
+# A margin holds sums or means, under one name.
+_MARGINS = {
+    "total",
+    "totals",
+    "subtotal",
+    "result",
+    "totale",
+    "totaal",
+    "gesamt",
+    "ergebnis",
+}
 _LABELS = (
-    {*_TOTALS, "subtotals", "sum", "summe", "somme", "suma"},
-    {*_TOTALS, "mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "promedio"},
+    {*_MARGINS, "subtotals", "grandtotal", "sum", "summe", "somme", "suma"},
+    {*_MARGINS, "mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "promedio"},
     {"count"},
     {"sd", "std", "stdev"},
 )
-_ANY_LABEL = set[str]().union(*_LABELS)
+# These cannot be verified, and count only beside a row that is.
+_UNVERIFIED = {
+    "min",
+    "minimum",
+    "max",
+    "maximum",
+    "median",
+    "25%",
+    "50%",
+    "75%",
+    "se",
+    "sem",
+    "var",
+}
+_ANY_LABEL = _UNVERIFIED.union(*_LABELS)
 
 
 class Chunk(NamedTuple):
@@ -55,12 +81,19 @@ class Row(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """A row that holds one of the `KINDS`, and all the rows of statistics that go with it."""
+    """A row that holds one of the `KINDS`, and the rows of statistics that go with it."""
 
     kind: int
     row: Row
     rows: list[Row]
-    shown: int = 1  # how many of those were seen to hold statistics
+    # Whether it stands for only some of the rows, so that there must be more like it.
+    is_partial: bool = False
+
+
+def statistics_in(block: list[Row], run: Array, usual: Usual) -> list[Row]:
+    """Of the rows beside a run's statistic, those that are seen to be statistics too."""
+    found = log_odds(np.array([row.values() for row in block]), run, usual).max(axis=-1)
+    return [row for row, each in zip(block, found, strict=True) if each > _BESIDE or row.label()]
 
 
 def needed(label: str) -> Array:
@@ -74,14 +107,20 @@ def likeliest(excess: Array) -> tuple[int, ...] | None:
     return tuple(map(int, best)) if excess[best] >= 0 else None
 
 
-def refusal(findings: list[Finding]) -> WorkbenchError:
-    """It names one row, and lists all: leaving out only some could hide the others."""
+def refusal(findings: list[Finding], are_all: bool) -> WorkbenchError:
+    """Leaving out only some could hide the others, so lines are listed only if they `are_all`."""
     kind, row, *_ = findings[0]
     checked = row.chunk.checked
     labelled = f", labelled `{row.label()}`" if row.label() else ""
-    lines = {each.line() for finding in findings for each in finding.rows}
+    lines = {each.line() for finding in findings for each in (finding.row, *finding.rows)}
+    advice = (
+        f"Leave out the lines of statistics with {skipping(lines, checked.origin.among)}, and add "
+        "any others that stand beside them."
+        if are_all
+        else "Other parts of the file will have such rows too. Remove them all, or pass a table "
+        "without them."
+    )
     return WorkbenchError(
         f"The {KINDS[kind]} of other rows stand in {checked.origin.where(checked.rows[[row.k]])}"
-        f"{labelled}. Leave out every line of statistics with the `skip_lines` option, such as "
-        f"{skipping(lines, checked.origin.among)}. If they are observations, set `totals=False`."
+        f"{labelled}. {advice} If they are observations, set `totals=False`."
     )

@@ -9,7 +9,16 @@ from workbench.arrays import Array
 from workbench.data.checked import CheckedColumns
 from workbench.data.totals import odds
 from workbench.data.totals.groups import between_groups
-from workbench.data.totals.rows import COLUMNS, Chunk, Finding, Row, likeliest, needed, refusal
+from workbench.data.totals.rows import (
+    COLUMNS,
+    Chunk,
+    Finding,
+    Row,
+    likeliest,
+    needed,
+    refusal,
+    statistics_in,
+)
 
 # Room for a block of statistics, as pandas' `describe` makes, and a few footnotes.
 _EDGE_ROWS = 12
@@ -63,14 +72,16 @@ class _File:
         self._last.extend(Row(chunk, k) for k in range(len(chunk.checked))[-_EDGE_ROWS:])
 
     def finish(self) -> None:
-        findings = [
+        of_groups = list(between_groups(self._first, self._top, self._usual))
+        others = [
             *self._at_an_end(list(reversed(self._last))),
             *self._at_an_end(self._first[:_EDGE_ROWS]),
-            *between_groups(self._first, self._top, self._usual),
             *self._among_the_largest(),
         ]
-        if findings:
-            raise refusal(findings)
+        if of_groups:
+            raise refusal([*of_groups, *others], are_all=self._whole[0].max() <= len(self._top))
+        if others:
+            raise refusal(others, are_all=not any(found.is_partial for found in others))
 
     def _at_an_end(self, rows: list[Row]) -> Iterator[Finding]:
         """The first so many of these rows against all others. The fewer, the likelier."""
@@ -82,18 +93,21 @@ class _File:
         outside = np.arange(1, len(rows) + 1)
         found -= 2 * np.log(outside)[:, None, None]
         found[np.triu_indices(len(rows), 1)] = -np.inf  # no row is part of its own run
-        found[outside > runs[0, :, -1]] = -np.inf
+        found[outside > runs[0, :, -1]] = -np.inf  # nor do statistics outnumber their rows
         if best := likeliest(found):
             last, k, kind = best
-            yield Finding(kind, rows[k], rows[: last + 1])
+            yield Finding(
+                kind, rows[k], statistics_in(rows[: last + 1], runs[:, last], self._usual)
+            )
 
     def _among_the_largest(self) -> Iterator[Finding]:
         """Some row must be the largest, so its odds are shared among all."""
         for row, above in self._largest:
             values = np.array(row.values())
             others = self._whole - odds.moments(values)
-            halved = others * [[1], [0.5], [1]]  # a grand total is half of rows and subtotals
-            runs = np.stack([above, others, halved], axis=1)
+            # A grand total is half of the rows and their subtotals.
+            runs = np.stack([others, above, others / 2], axis=1)
             found = odds.log_odds(values, runs, self._usual) - np.log1p(runs[0, :, -1:])
             if best := likeliest(found - needed(row.label())):
-                yield Finding(best[-1], row, [row])
+                run, kind = best
+                yield Finding(kind, row, [], is_partial=run > 0)

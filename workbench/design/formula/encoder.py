@@ -4,9 +4,10 @@ formulaic decides which factors each term multiplies and how categories are code
 are its own. The columns are multiplied here, which is many times quicker block by block.
 """
 
+import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from itertools import accumulate, pairwise, product
 from typing import Any
@@ -149,7 +150,25 @@ class FormulaEncoder(Encoder):
             self._values(part, checked[(x < state["lower_bound"]) | (x > state["upper_bound"])])
         return splines.band(root, x, state, self._width(part))
 
+    @cached_property
+    def learnt(self) -> str:
+        return json.dumps([self.states, self.levels]) if self.states or self.levels else ""
+
+    def repeating(self, learnt: str) -> "FormulaEncoder":
+        states, levels = json.loads(learnt)
+        return replace(
+            self,
+            states={key: states.get(key, own) for key, own in self.states.items()},
+            levels={key: tuple(levels.get(key, own)) for key, own in self.levels.items()},
+        )
+
     def check_repeatable(self) -> None:
+        for part in self._codings:
+            if part.reduced and "levels" not in options(self.parsed.factors[part.factor]):
+                raise WorkbenchError(
+                    f"On other rows `{part.factor}` may have another baseline, and its weights "
+                    f"would mean something else. List its levels, as in `C(g, levels=[...])`."
+                )
         for factor in self.parsed.factors.values():
             for node in walk(factor.root):
                 if isinstance(node, Transform) and (instead := learning.stated_form(node)):

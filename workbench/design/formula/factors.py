@@ -26,7 +26,10 @@ def evaluate(node: Node, factor: Expression, checked: CheckedColumns, states: St
             return checked.numbers[name]
         case Apply(function, args):
             with np.errstate(all="ignore"):
-                values = function(*(evaluate(arg, factor, checked, states) for arg in args))
+                operands = [evaluate(arg, factor, checked, states) for arg in args]
+                values = function(
+                    *(_as_written(*operands) if function in _COMPARISONS else operands)
+                )
             values = np.asarray(values, dtype=float)
         case Transform():
             x = np.broadcast_to(evaluate(node.arg, factor, checked, states), len(checked))
@@ -37,6 +40,16 @@ def evaluate(node: Node, factor: Expression, checked: CheckedColumns, states: St
     for column in values.values() if isinstance(values, dict) else [values]:
         checked.check(factor.text, np.broadcast_to(column, len(checked)), factor.columns())
     return values
+
+
+def _as_written(a: Any, b: Any) -> tuple[Any, Any]:
+    """0.2 in a column of float32 is 0.200000003 here, but it is not above the 0.2 of a formula."""
+
+    def beside(values: Any, other: Any) -> Any:
+        is_short = np.ndim(other) == 0 and other % 1 and float(f"{other:.6g}") == other
+        return np.where(values == np.float32(other), other, values) if is_short else values
+
+    return beside(a, b), beside(b, a)
 
 
 def transform(node: Transform, x: Array, state: dict[str, Any]) -> Array | dict[str, Array]:

@@ -1,7 +1,7 @@
 """A formula's encoder, with the columns of its group term after the others."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,6 +51,13 @@ class GroupedEncoder(Encoder):
     @property
     def row_size(self) -> int:
         return len(self.shared.terms) + 1
+
+    @property
+    def learnt(self) -> str:
+        return self.shared.learnt
+
+    def repeating(self, learnt: str) -> "GroupedEncoder":
+        return replace(self, shared=self.shared.repeating(learnt))
 
     def group_band(self, checked: CheckedColumns) -> Band:
         count = len(self.groups)

@@ -26,6 +26,7 @@ _MEASURED = re.compile(r"-?\d[\d.,]*(?P<space>\s*)(?P<unit>(?!(st|nd|rd|th)\b)[^
 _SPAN = re.compile(r"-?\d+ days?(,? [+\d:.]+)?|\d+:\d\d:[\d.]+")
 # These stand for a missing value even among words.
 _MARKS = (".", "..", "?", r"\N", *SHEET_ERRORS)
+_INTERVAL = re.compile(r"([(\[])(\S+), ?(\S+)([)\]])")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -85,9 +86,13 @@ def check_groups_meant(name: str, levels: list[str]) -> None:
 
 def check_groups_new(name: str, levels: Sequence[str], known: Sequence[str]) -> None:
     """A known group that is spelt another way would pass for a new one."""
-    spellings = {level.casefold(): level for level in known}
+
+    def loosely(level: str) -> str:
+        return _key(level).casefold().removesuffix("+00:00")
+
+    spellings = {loosely(level): level for level in known}
     for level, place in zip(levels, places(levels, known), strict=True):
-        if place < 0 and (other := spellings.get(level.casefold())):
+        if place < 0 and (other := spellings.get(loosely(level))):
             raise WorkbenchError(
                 f"`{name}` holds `{level}`, and the fitted group is `{other}`. Spell it so, or if "
                 "it is a new group, give it another name."
@@ -147,7 +152,9 @@ def _value(level: str) -> float | None:
 
 def _key(level: str) -> str:
     if level.lower() in ("true", "false"):
-        return level.lower()
+        return "1" if level.lower() == "true" else "0"
+    if ends := _INTERVAL.fullmatch(level):
+        return f"{ends[1]}{number_name(ends[2])}, {number_name(ends[3])}{ends[4]}"
     if _THOUSANDS.fullmatch(level):
         return level
     if (value := _value(level)) is None:
