@@ -159,11 +159,11 @@ def test_blas_gets_its_threads_back(cubic, sinusoid):
 
 @pytest.mark.parametrize("enabled", [False, True])
 def test_the_collector_is_left_as_it_was(enabled):
-    before = enabled, gc.get_freeze_count(), gc.get_threshold()
+    frozen = gc.get_freeze_count()
     (gc.enable if enabled else gc.disable)()
     try:
         with runtime.loading():
-            assert gc.get_threshold() != before[-1]
-        assert (gc.isenabled(), gc.get_freeze_count(), gc.get_threshold()) == before
+            assert not gc.isenabled()
+        assert (gc.isenabled(), gc.get_freeze_count()) == (enabled, frozen)
     finally:
         gc.enable()

@@ -12,7 +12,6 @@ from typing import Any
 
 # Two threads that import parts of one library at once can each get it half made.
 _LOADING = threading.RLock()
-_NEVER = 2**31 - 1
 
 
 class Shared:
@@ -56,7 +55,7 @@ def load(name: str) -> ModuleType:
 @contextmanager
 def loading() -> Iterator[None]:
     """Import or compile: one thread at a time, and to the end even if the user interrupts."""
-    with _LOADING, interrupts(held=True), _young_collections_only():
+    with _LOADING, interrupts(held=True), _without_collection():
         yield
 
 
@@ -87,15 +86,17 @@ def interrupts(held: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _young_collections_only() -> Iterator[None]:
-    """Libraries make half a million objects as they load. One look at each finds the garbage."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0], _NEVER)
+def _without_collection() -> Iterator[None]:
+    """Pause the collector while libraries load: they make a million objects, and no garbage."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
     try:
         yield
     finally:
         if not gc.get_freeze_count():
-            # This moves them to the oldest generation, without the scan on the way there.
+            # This moves them to the oldest generation, without the two scans on the way there.
             gc.freeze()
             gc.unfreeze()
-        gc.set_threshold(*usual)
+        gc.enable()
