@@ -81,7 +81,7 @@ def find_layout(top: str, wanted: Sequence[str], options: File, path: Path) -> L
     lines = [f"{line}\n" for line in sample]
     quote = '"' if options.quote is None else options.quote
     comment = "#" if options.comment is None else options.comment
-    separators = [options.separator] if options.separator else _SEPARATORS
+    separators = [options.separator] if options.separator else _worth_trying(lines)
     attempts = (_attempt(lines, Dialect(s, quote, comment), wanted, options) for s in separators)
     best = max(attempts, key=_Attempt.rank)
     check_header(best.header, [record.cells for record in best.records], options, path)
@@ -100,6 +100,13 @@ def find_layout(top: str, wanted: Sequence[str], options: File, path: Path) -> L
             f"comment. {NAME_THEM} If it is the header, set `header={best.header.row}`."
         )
     return _with_row_names(best, path)
+
+
+def _worth_trying(lines: list[str]) -> list[str]:
+    """Those that do not occur all leave one column, so the first of them will do."""
+    text = "".join(lines)
+    absent = [each for each in _SEPARATORS if each != ALIGNED and each not in text]
+    return [each for each in _SEPARATORS if each not in absent[1:]]
 
 
 def _attempt(lines: list[str], dialect: Dialect, wanted: Sequence[str], options: File) -> _Attempt:

@@ -13,9 +13,11 @@ from workbench.data.totals.rows import Finding, Row, likeliest, needed, statisti
 # A layout says whether the marked row opens its group, as in a pivot table, or closes it; and how
 # many other statistics stand just before it, and just after it, where `describe` has the most.
 _OPENS, _BEFORE, _AFTER = np.array(list(product(range(2), range(4), range(8)))).T[..., None]
-# Without labels, so many sizes of the first group are tried, each with so many rows beside it.
+# Without labels, so many sizes of the first group are tried on the others, with blocks of so many
+# statistics between them, if the first has these log odds.
 _SIZES = 2
 _BLOCKS = range(1, 5)
+_WORTH_TRYING = np.log(2)
 # Subtotals and margins count every row once more for each of their levels.
 _LEVELS = np.arange(1, 4)
 
@@ -83,16 +85,17 @@ class _Top:
         needs = _needed_by_size("", n)
         found: list[Finding] = []
         for opens in (False, True):
-            excess = np.max(self._by_size(0, opens) - needs, axis=-1)
-            sizes = np.argsort(-excess)[:_SIZES]
-            for size in sizes[np.isfinite(excess[sizes])]:
+            each = self._by_size(0, opens)
+            excess = np.where(each > _WORTH_TRYING, each - needs, -np.inf)
+            best = excess.max(axis=-1)
+            sizes = np.argsort(-best)[:_SIZES]
+            for size in sizes[np.isfinite(best[sizes])]:
                 for block in _BLOCKS:
                     marks = np.arange(0 if opens else size, n, size + block)
                     found += self.marked(marks, needs[size])
-            if excess.max() >= 0:
-                kind = int(np.argmax(np.max(self._by_size(0, opens) - needs, axis=0)))
-                first, *rest = self._following(opens)
-                found.append(Finding(kind, first, [first, *rest]))
+            if alone := likeliest(excess):
+                following = list(self._following(opens))
+                found.append(Finding(alone[-1], following[0], following))
         # Every other mark may fit a wider step too.
         yield from sorted(found, key=lambda each: len({row.k for row in each.rows}))[-1:]
 
