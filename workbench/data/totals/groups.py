@@ -14,10 +14,9 @@ from workbench.data.totals.rows import Finding, Row, likeliest, needed, statisti
 # many other statistics stand just before it, and just after it, where `describe` has the most.
 _OPENS, _BEFORE, _AFTER = np.array(list(product(range(2), range(4), range(8)))).T[..., None]
 # Without labels, so many sizes of the first group are tried on the others, with blocks of so many
-# statistics between them, if the first has these log odds.
+# statistics between them.
 _SIZES = 2
 _BLOCKS = range(1, 5)
-_WORTH_TRYING = np.log(2)
 # Subtotals and margins count every row once more for each of their levels.
 _LEVELS = np.arange(1, 4)
 
@@ -86,7 +85,7 @@ class _Top:
         found: list[Finding] = []
         for opens in (False, True):
             each = self._by_size(0, opens)
-            excess = np.where(each > _WORTH_TRYING, each - needs, -np.inf)
+            excess = np.where(each > -1, each - needs, -np.inf)  # the others are not worth trying
             best = excess.max(axis=-1)
             sizes = np.argsort(-best)[:_SIZES]
             for size in sizes[np.isfinite(best[sizes])]:
