@@ -301,6 +301,9 @@ def test_a_fits_weights_keep_their_meaning_on_other_rows(terms):
     [
         dict,
         lambda draws: dict(draws.stack(sample=["chain", "draw"])),
+        lambda draws: (
+            {t: draws["w"].sel(term=t) for t in ("x", "Intercept")} | {"beta": draws.beta}
+        ),
         lambda draws: {"w": draws["w"].T, "beta": draws["beta"].values},
         lambda draws: {"w": pl.from_pandas(draws["w"][0].to_pandas()), "beta": draws["beta"][0]},
     ],
@@ -320,12 +323,18 @@ def test_several_inputs_are_not_paired_against_their_labels(held):
     spec = wb.Spec(wb.basis.Linear())
     with pytest.raises(wb.WorkbenchError, match="different orders"):
         wb.mle(spec, (held(D[["x", "z"]]), D["y"][::-1]))
-    assert list(wb.mle(spec, (held(D[["x", "z"]]), D["y"])).w.index) == ["Intercept", "x", "z"]
+    for names in (["x", "z"], ["z"]):
+        assert list(wb.mle(spec, (held(D[names]), D["y"])).w.index) == ["Intercept", *names]
 
 
 def test_scikit_learns_names_mean_the_same_in_every_contrast():
     fit = wb.mle(wb.Spec(wb.basis.Linear()), (D[["x", "z", "k"]].to_numpy(), D["y"].to_numpy()))
     assert_allclose(fit.contrast([{"x0": 1}, {"x1": 1}, {"x2": 1}])["w"], fit.w[1:])
+
+
+def test_contrasts_that_may_run_the_other_way_are_refused():
+    with pytest.raises(wb.WorkbenchError, match="named like the terms"):
+        wb.mle(wb.Spec("y ~ x"), D).contrast({"Intercept": [1, 1], "x": [0, 2]})
 
 
 def test_draws_that_are_rounded_to_nothing_are_inconclusive():

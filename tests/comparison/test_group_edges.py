@@ -180,6 +180,6 @@ def test_a_group_is_matched_by_its_value(fitted, asked):
 
 
 def test_a_day_without_its_time_zone_is_not_taken_for_a_new_group():
-    days = pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(CODES, "D")
+    days = pd.Timestamp("2020-01-01", tz="Europe/Paris") + pd.to_timedelta(CODES, "D")
     with pytest.raises(wb.WorkbenchError, match="the fitted group is"):
         wb.mle(GROUPED, TABLE.assign(g=days)).predict({"x": [0], "g": ["2020-01-01"]})

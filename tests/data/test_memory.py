@@ -104,6 +104,11 @@ def test_a_comparison_takes_float32_as_it_was_written(test):
     assert found.iloc[:, 0].tolist() == table.eval(test).tolist()
 
 
+def test_zero_is_under_a_bound_that_float32_cannot_hold():
+    found = wb.design_matrix(wb.Spec("0 + I(p < 1e-50)"), {"p": [0.0, 1e-40]})
+    assert found.iloc[:, 0].tolist() == [1, 0]
+
+
 def test_intervals_in_an_arrow_table_are_refused():
     table = pd.DataFrame({"c": pd.cut([1, 2, 3, 4], 2), "y": [1, 2, 4, 3]})
     with pytest.raises(wb.WorkbenchError, match="Convert it to text"):

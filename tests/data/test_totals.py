@@ -95,6 +95,29 @@ def test_subtotals_are_listed_where_most_groups_have_one_row(tmp_path):
     assert after_following_the_advice(tmp_path / "a.csv").n == 6
 
 
+@pytest.mark.parametrize("layout", ["subtotals", "subtotals without labels", "a pivot table"])
+def test_a_group_of_one_row_keeps_that_row_and_hides_no_other(layout, tmp_path):
+    values = np.random.default_rng(0).gamma(4, 2, (14, 2)).round(2)
+    table = pd.DataFrame(values, columns=["x", "y"])
+    groups = [table[:1], table[1:6], table[6:7], table[7:]]
+    pd.concat(LAYOUTS[layout](table, groups)).to_csv(tmp_path / "a.csv")
+    assert_allclose(
+        after_following_the_advice(tmp_path / "a.csv").w[::-1], np.polyfit(*values.T, 1)
+    )
+
+
+def test_a_word_that_every_row_holds_takes_no_row_along(tmp_path):
+    text = "g,x,y\n{}a,7,44\n{}b,16,61\n".format(*ROWS).replace("\n", ",the result\n")
+    (tmp_path / "a.csv").write_text(text)
+    assert after_following_the_advice(tmp_path / "a.csv").n == 6
+
+
+def test_a_block_of_statistics_may_be_longer_than_its_table(tmp_path):
+    table = pd.DataFrame({"x": [1, 2, 4, 3, 5, 8], "y": [12, 15, 17, 15, 21, 25]})
+    pd.concat([table, table.describe()]).to_csv(tmp_path / "a.csv")
+    assert after_following_the_advice(tmp_path / "a.csv").n == 6
+
+
 def test_a_total_is_known_though_one_of_its_sums_is_out_of_date(tmp_path):
     (tmp_path / "a.csv").write_text(f"g,x,y\n{ROWS[0]}d,8,25\nTotal,15,75\n")
     assert after_following_the_advice(tmp_path / "a.csv").n == 4

@@ -39,6 +39,12 @@ def _is_several_numbers(given: Any) -> bool:
 
 
 def _several(named: list[tuple[Any, Any]], terms: tuple[str, ...]) -> Contrasts:
+    is_positional = all(labels.are_positions(_names(each)) for _, each in named)
+    if len(terms) > 1 and is_positional and {name for name, _ in named} == set(terms):
+        raise WorkbenchError(
+            "These contrasts are named like the terms, so each term's numbers may run across them. "
+            "Give a DataFrame with a row for each contrast, and the terms as its columns."
+        )
     # Whether `x1` is our first input or scikit-learn's second shows only in all the names together.
     zeros = {name: 0 for _, each in named if isinstance(each, Mapping) for name in each}
     full = (zeros | dict(each) if isinstance(each, Mapping) else each for _, each in named)
@@ -49,6 +55,10 @@ def _several(named: list[tuple[Any, Any]], terms: tuple[str, ...]) -> Contrasts:
     return Contrasts(
         [_spelt(row, terms) if name is None else name for (name, _), row in pairs], matrix
     )
+
+
+def _names(given: Any) -> list[Any]:
+    return list(given.keys()) if isinstance(given, Mapping | pd.Series) else [0]
 
 
 def _row(given: Any, terms: tuple[str, ...]) -> Array:

@@ -126,8 +126,10 @@ def _from_arrays(given: Mapping[Any, Any], ndims: Mapping[str, int]) -> xr.Datas
 
 
 def _merged(given: Mapping[Any, xr.DataArray]) -> xr.Dataset:
+    # Picking one term leaves its name behind as a coordinate, which differs between the arrays.
+    arrays = [a.drop_vars([c for c in a.coords if not a[c].ndim]) for a in given.values()]
     try:
-        return xr.Dataset(dict(zip(given, xr.align(*given.values(), join="exact"), strict=True)))
+        return xr.Dataset(dict(zip(given, xr.align(*arrays, join="exact"), strict=True)))
     except ValueError as error:
         raise WorkbenchError(
             f"The arrays of draws do not line up ({error}). Give each dimension the same labels "

@@ -79,7 +79,7 @@ def from_table(data: Any, name: str = "") -> InMemory:
 def from_arrays(x: Any, others: dict[str, Any], names: tuple[str, ...] | None = None) -> InMemory:
     """Inputs `x`, and other columns. Unless `names` fit, the inputs are `x`, or `x1`, `x2`, …"""
     rest = [(name, _vector(name, values)) for name, values in others.items()]
-    x = x if is_table(x) else _with_index(x)
+    x = x if is_table(x) else _with_labels(x)
     if is_table(x):
         columns = [*_named_columns(x), *rest]
         return InMemory(columns, index=_shared_index(columns))
@@ -124,7 +124,7 @@ def _shared_index(columns: Sequence[tuple[Any, Any]]) -> Any:
     return indexed[0][1] if indexed else None
 
 
-def _with_index(values: Any) -> Any:
+def _with_labels(values: Any) -> Any:
     """A Series or a DataFrame, if the values have labels."""
     if hasattr(type(values), "npartitions"):  # Dask
         values = values.compute()
@@ -132,8 +132,6 @@ def _with_index(values: Any) -> Any:
         values = values.to_series() if values.ndim == 1 else labels.as_pandas(values)
         if isinstance(values, pd.DataFrame) and labels.are_positions(values.columns.tolist()):
             values = values.set_axis(_numbered(values.shape[1]), axis=1)
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        return values.iloc[:, 0]
     return values
 
 
@@ -163,7 +161,9 @@ def _array(name: str, values: Any) -> Array:
 
 
 def _vector(name: str, values: Any) -> Any:
-    values = _with_index(values)
+    values = _with_labels(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        return values.iloc[:, 0]
     if isinstance(values, pd.Series):
         return values
     if isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):

@@ -17,21 +17,32 @@ _OPENS, _BEFORE, _AFTER = np.array(list(product(range(2), range(4), range(8)))).
 # statistics between them.
 _SIZES = 2
 _BLOCKS = range(1, 5)
+# Under these log odds, the first group speaks against the others.
+_WORTH_TRYING = -1
+# Of groups of any size, one of the first so many must be sure.
+_FIRST_GROUPS = 4
 # Subtotals and margins count every row once more for each of their levels.
 _LEVELS = np.arange(1, 4)
 
 
-def between_groups(rows: list[Row], values: Array, usual: odds.Usual) -> Iterator[Finding]:
-    """The rows that share a label, and those that come at even steps."""
+def between_groups(rows: list[Row], values: Array, usual: odds.Usual) -> list[Finding]:
+    """The rows that share a label, or else those that their numbers alone give away."""
     above = np.cumsum(np.pad(odds.moments(values), [(0, 0), (1, 0), (0, 0)]), axis=1)
     top = _Top(rows, values, above, usual)
     labels = np.array([row.label() for row in rows])
+    found: list[Finding] = []
     for label in filter(None, dict.fromkeys(labels)):
         (marks,) = np.nonzero(labels == label)
-        yield from top.marked(marks, needed(label))
-        yield from top.adding_up(marks)
-        yield from top.closing(marks[0], label)
-    yield from top.unlabelled()
+        found += top.marked(marks, needed(label))
+        found += top.adding_up(marks)
+        found += top.closing(marks[0], label)
+    if found:  # labels tell a group of one row from its total, and numbers cannot
+        return found
+    for opens in (False, True):
+        found += top.evenly_spaced(opens)
+        found += top.one_after_another(opens)
+    # Every other mark may fit a wider step too, so only the fullest finding counts.
+    return sorted(found, key=lambda each: len({row.k for row in each.rows}))[-1:]
 
 
 @dataclass(frozen=True)
@@ -78,25 +89,35 @@ class _Top:
         if best := likeliest(found - _needed_by_size(label, k + 1)):
             yield Finding(best[-1], self.rows[k], [])
 
-    def unlabelled(self) -> Iterator[Finding]:
-        """The first group must show: alone, or with more of its size."""
+    def evenly_spaced(self, opens: bool) -> Iterator[Finding]:
+        """Groups of the size that the first seems to have."""
         n = len(self.rows)
         needs = _needed_by_size("", n)
-        found: list[Finding] = []
-        for opens in (False, True):
-            each = self._by_size(0, opens)
-            excess = np.where(each > -1, each - needs, -np.inf)  # the others are not worth trying
-            best = excess.max(axis=-1)
-            sizes = np.argsort(-best)[:_SIZES]
-            for size in sizes[np.isfinite(best[sizes])]:
-                for block in _BLOCKS:
-                    marks = np.arange(0 if opens else size, n, size + block)
-                    found += self.marked(marks, needs[size])
-            if alone := likeliest(excess):
-                following = list(self._following(opens))
-                found.append(Finding(alone[-1], following[0], following))
-        # Every other mark may fit a wider step too.
-        yield from sorted(found, key=lambda each: len({row.k for row in each.rows}))[-1:]
+        each = self._by_size(0, opens)
+        excess = np.where(each > _WORTH_TRYING, each - needs, -np.inf).max(axis=-1)
+        sizes = np.argsort(-excess)[:_SIZES]
+        for size, block in product(sizes[np.isfinite(excess[sizes])], _BLOCKS):
+            yield from self.marked(np.arange(0 if opens else size, n, size + block), needs[size])
+
+    def one_after_another(self, opens: bool) -> Iterator[Finding]:
+        """Groups of any size, for as long as one is likelier than not. One must be sure."""
+        marks: list[Row] = []
+        sure: list[int] = []
+        start = 0
+        while start + 1 < len(self.rows) and (sure or len(marks) < _FIRST_GROUPS):
+            each = self._by_size(start, opens)
+            each -= 2 * np.log1p(np.arange(len(each)))[:, None]
+            if best := likeliest(each):
+                size, kind = best
+                sure += [kind] if likeliest(each[size] - needed("")) else []
+            elif np.array_equal(self.values[start], self.values[start + 1]):
+                size = 1
+            else:
+                break
+            marks.append(self.rows[start if opens else start + size])
+            start += size + 1
+        if sure:
+            yield Finding(sure[0], marks[0], marks)
 
     def _by_size(self, start: int, opens: bool) -> Array:
         """The log odds of a group with its statistic, from this row on, for each size of it."""
@@ -105,18 +126,6 @@ class _Top:
             return odds.log_odds(self.values[start], runs, self.usual)
         runs = self.above[:, start:-1] - self.above[:, [start]]
         return odds.log_odds(self.values[start:], runs, self.usual)
-
-    def _following(self, opens: bool) -> Iterator[Row]:
-        """The statistic of one group after another, for as long as one is likelier than not."""
-        start = 0
-        while start < len(self.rows):
-            found = self._by_size(start, opens).max(axis=-1)
-            found -= 2 * np.log1p(np.arange(len(found)))
-            size = int(np.argmax(found))
-            if found[size] <= 0:
-                return
-            yield self.rows[start if opens else start + size]
-            start += size + 1
 
 
 def _needed_by_size(label: str, sizes: int) -> Array:

@@ -1,7 +1,8 @@
 """A row that may hold statistics: its values, its label, and its refusal."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import compress, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -18,20 +19,13 @@ _UNLABELLED = np.log([200, 2000, 200, 1e8])
 _LABELLED = np.log([2, 4, 2, 200])
 # And so little, beside one that is refused.
 _BESIDE = np.log(10)
+# Room for a block of statistics, as pandas' `describe` makes, and a few footnotes.
+EDGE_ROWS = 12
 # More columns than this would tell no more. The target is among the last.
 COLUMNS = 8
 _WORD = re.compile(r"[a-zA-Z]{2,}|\b(?:25|50|75)%")
 # A margin holds sums or means, under one name.
-_MARGINS = {
-    "total",
-    "totals",
-    "subtotal",
-    "result",
-    "totale",
-    "totaal",
-    "gesamt",
-    "ergebnis",
-}
+_MARGINS = {"total", "totals", "subtotal", "result", "totale", "totaal", "gesamt", "ergebnis"}
 _LABELS = (
     {*_MARGINS, "subtotals", "grandtotal", "sum", "summe", "somme", "suma"},
     {*_MARGINS, "mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "promedio"},
@@ -39,19 +33,7 @@ _LABELS = (
     {"sd", "std", "stdev"},
 )
 # These cannot be verified, and count only beside a row that is.
-_UNVERIFIED = {
-    "min",
-    "minimum",
-    "max",
-    "maximum",
-    "median",
-    "25%",
-    "50%",
-    "75%",
-    "se",
-    "sem",
-    "var",
-}
+_UNVERIFIED = {"min", "minimum", "max", "maximum", "median", "25%", "50%", "75%", "se", "sem"}
 _ANY_LABEL = _UNVERIFIED.union(*_LABELS)
 
 
@@ -75,6 +57,11 @@ class Row(NamedTuple):
         words = _WORD.findall(self.chunk.text_of(self.k))
         return next((word for word in words if word.lower() in _ANY_LABEL), "")
 
+    def unverified_below(self) -> Iterator["Row"]:
+        """Such as the quantiles that end a block of statistics."""
+        below = (Row(self.chunk, k) for k in range(self.k + 1, len(self.chunk.checked)))
+        return takewhile(lambda row: row.label().lower() in _UNVERIFIED, islice(below, EDGE_ROWS))
+
     def line(self) -> int:
         assert self.chunk.checked.origin.lines is not None
         return int(self.chunk.checked.origin.lines[self.k])
@@ -93,7 +80,9 @@ class Finding(NamedTuple):
 def statistics_in(block: list[Row], run: Array, usual: Usual) -> list[Row]:
     """Of the rows beside a run's statistic, those that are seen to be statistics too."""
     found = log_odds(np.array([row.values() for row in block]), run, usual).max(axis=-1)
-    return [row for row, each in zip(block, found, strict=True) if each > _BESIDE or row.label()]
+    labels = [row.label() for row in block]
+    is_labelled = np.array([bool(label) and labels.count(label) == 1 for label in labels])
+    return list(compress(block, (found > _BESIDE) | is_labelled))
 
 
 def needed(label: str) -> Array:
@@ -112,7 +101,8 @@ def refusal(findings: list[Finding], are_all: bool) -> WorkbenchError:
     kind, row, *_ = findings[0]
     checked = row.chunk.checked
     labelled = f", labelled `{row.label()}`" if row.label() else ""
-    lines = {each.line() for finding in findings for each in (finding.row, *finding.rows)}
+    rows = [each for finding in findings for each in (finding.row, *finding.rows)]
+    lines = {each.line() for one in rows for each in (one, *one.unverified_below())}
     advice = (
         f"Leave out the lines of statistics with {skipping(lines, checked.origin.among)}, and add "
         "any others that stand beside them."

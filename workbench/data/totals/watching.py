@@ -11,6 +11,7 @@ from workbench.data.totals import odds
 from workbench.data.totals.groups import between_groups
 from workbench.data.totals.rows import (
     COLUMNS,
+    EDGE_ROWS,
     Chunk,
     Finding,
     Row,
@@ -20,9 +21,7 @@ from workbench.data.totals.rows import (
     statistics_in,
 )
 
-# Room for a block of statistics, as pandas' `describe` makes, and a few footnotes.
-_EDGE_ROWS = 12
-# A word that more of those rows hold is data, and no label.
+# A word that more of the rows at an end hold is data, and no label.
 _LABELLED_ROWS = 2
 # Groups are sought among so many rows from the top.
 _TOP_ROWS = 1000
@@ -56,7 +55,7 @@ class _File:
         self._usual = odds.Usual.of(self._top)
         self._whole = odds.moments(self._top[:0]).sum(axis=1)
         self._first = [Row(first, k) for k in range(len(self._top))]
-        self._last: deque[Row] = deque(maxlen=_EDGE_ROWS)
+        self._last: deque[Row] = deque(maxlen=EDGE_ROWS)
         # Rows that are the largest of a column, each with the run of those above it.
         self._largest: deque[tuple[Row, Array]] = deque(maxlen=2 * COLUMNS)
 
@@ -69,17 +68,18 @@ class _File:
             above = self._whole + odds.summed([column[:k] for column in columns])
             self._largest.append((Row(chunk, k), above))
         self._whole += own
-        self._last.extend(Row(chunk, k) for k in range(len(chunk.checked))[-_EDGE_ROWS:])
+        self._last.extend(Row(chunk, k) for k in range(len(chunk.checked))[-EDGE_ROWS:])
 
     def finish(self) -> None:
-        of_groups = list(between_groups(self._first, self._top, self._usual))
+        of_groups = between_groups(self._first, self._top, self._usual)
         others = [
             *self._at_an_end(list(reversed(self._last))),
-            *self._at_an_end(self._first[:_EDGE_ROWS]),
+            *self._at_an_end(self._first[:EDGE_ROWS]),
             *self._among_the_largest(),
         ]
         if of_groups:
-            raise refusal([*of_groups, *others], are_all=self._whole[0].max() <= len(self._top))
+            labelled = [found for found in others if found.row.label()]  # the rest may be chance
+            raise refusal(of_groups + labelled, are_all=self._whole[0].max() <= len(self._top))
         if others:
             raise refusal(others, are_all=not any(found.is_partial for found in others))
 

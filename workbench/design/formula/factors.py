@@ -46,7 +46,8 @@ def _as_written(a: Any, b: Any) -> tuple[Any, Any]:
     """0.2 in a column of float32 is 0.200000003 here, but it is not above the 0.2 of a formula."""
 
     def beside(values: Any, other: Any) -> Any:
-        is_short = np.ndim(other) == 0 and other % 1 and float(f"{other:.6g}") == other
+        is_fraction = np.ndim(other) == 0 and other % 1 and abs(other) > np.finfo("f4").tiny
+        is_short = is_fraction and float(f"{other:.6g}") == other
         return np.where(values == np.float32(other), other, values) if is_short else values
 
     return beside(a, b), beside(b, a)

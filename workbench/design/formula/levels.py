@@ -27,6 +27,7 @@ _SPAN = re.compile(r"-?\d+ days?(,? [+\d:.]+)?|\d+:\d\d:[\d.]+")
 # These stand for a missing value even among words.
 _MARKS = (".", "..", "?", r"\N", *SHEET_ERRORS)
 _INTERVAL = re.compile(r"([(\[])(\S+), ?(\S+)([)\]])")
+_ZONE = re.compile(r"(?<=:\d\d)([-+]\d\d:\d\d|Z)$")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -88,7 +89,7 @@ def check_groups_new(name: str, levels: Sequence[str], known: Sequence[str]) -> 
     """A known group that is spelt another way would pass for a new one."""
 
     def loosely(level: str) -> str:
-        return _key(level).casefold().removesuffix("+00:00")
+        return _key(_ZONE.sub("", level)).casefold()
 
     spellings = {loosely(level): level for level in known}
     for level, place in zip(levels, places(levels, known), strict=True):
