@@ -141,9 +141,7 @@ def _regression(model: dict[str, Any], fit: LeastSquares, functions: Functions) 
         encoder=encoder,
         fit=fit,
         dropped=model["dropped"],
-        reading=Reading(**arguments(model["reading"], schema.READING))
-        if "reading" in model
-        else Reading(),
+        reading=Reading(*model.get("reading", ())),
         log_factor=model.get("log_factor", 0.0),
         constant=np.array(constant, dtype=float),
         means=None if model.get("means") is None else np.array(model["means"]),

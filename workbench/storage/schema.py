@@ -5,7 +5,7 @@
     sample_stats  the sampler's statistics
     workbench     the `ARRAYS` below, and the attribute `record`, in JSON:
         model     spec (`STATED`), encoder (`LEARNT`), groups (a group term's levels), n, dropped,
-                  reading (`READING`), and log_factor, constant and means
+                  reading (its text; lines skipped; any decimal marks), log_factor, constant, means
         fit       `FIT`
         map       w, beta and tau, or null
         checks    `CHECK` and its parts, for each
@@ -71,7 +71,6 @@ LEARNT = {
     "basis": _alike("inputs target terms"),
 }
 FIT = _alike("rss n rank t_norm")
-READING = _alike("text skipped marks")
 POSTERIOR = _alike("log_normaliser flat_priors integrated left_out")
 CHECK = _alike("name outcome reason slip")
 # Beside `table`: the least-squares factors and the rows that the plots show; or a model's rule.

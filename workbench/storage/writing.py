@@ -40,6 +40,7 @@ def _of_one_check(check: Check) -> dict[str, Any]:
 
 def _of_comparison(result: "Comparison") -> tuple[dict[str, Any], dict[str, Any]]:
     regression = result.exact.regression
+    reading = regression.reading
     learnt = schema.LEARNT["formula" if isinstance(result.spec.model, str) else "basis"]
     record = {
         "model": {
@@ -48,7 +49,7 @@ def _of_comparison(result: "Comparison") -> tuple[dict[str, Any], dict[str, Any]
             "groups": regression.encoder.groups,
             "n": regression.fit.n,
             "dropped": regression.dropped,
-            "reading": stored(regression.reading, schema.READING),
+            "reading": [reading.text, reading.skipped, reading.marks],
             "log_factor": regression.log_factor,
             "constant": regression.constant.tolist(),
             "means": None if regression.means is None else regression.means.tolist(),
