@@ -106,6 +106,24 @@ def test_a_group_of_one_row_keeps_that_row_and_hides_no_other(layout, tmp_path):
     )
 
 
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from([1, 2, 3, 5, 9]), min_size=1, max_size=4), st.integers(0, 999))
+def test_labelled_subtotals_take_no_observation_along(tmp_path_factory, sizes, seed):
+    path = tmp_path_factory.getbasetemp() / "subtotals.csv"
+    owners = np.repeat(range(len(sizes) + 1), [9, *sizes])
+    values = np.random.default_rng(seed).integers(3, 90, (len(owners), 2))
+    table = pd.DataFrame(values, columns=["x", "y"])
+    pd.concat(closed([group for _, group in table.groupby(owners)], ("sum", "Total"))).to_csv(path)
+    assert_allclose(after_following_the_advice(path).w[::-1], np.polyfit(*values.T, 1), atol=1e-9)
+
+
+def test_each_label_adds_its_own_rows_to_the_list(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).gamma(4, 2, (7, 2)).round(2), columns=["x", "y"])
+    parts = closed([table[:1], table[1:]], ("mean", "Mean", 6), ("std", "SD", 6))
+    pd.concat(parts).to_csv(tmp_path / "a.csv")
+    assert after_following_the_advice(tmp_path / "a.csv", wb.Spec("y ~ x", missing="drop")).n == 7
+
+
 def test_a_word_that_every_row_holds_takes_no_row_along(tmp_path):
     text = "g,x,y\n{}a,7,44\n{}b,16,61\n".format(*ROWS).replace("\n", ",the result\n")
     (tmp_path / "a.csv").write_text(text)

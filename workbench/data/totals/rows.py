@@ -17,8 +17,8 @@ from workbench.errors import WorkbenchError
 # near a sum. With a label of their kind they need less; `SD` is also South Dakota.
 _UNLABELLED = np.log([200, 2000, 200, 1e8])
 _LABELLED = np.log([2, 4, 2, 200])
-# And so little, beside one that is refused.
-_BESIDE = np.log(10)
+# And these, beside one that is refused. A mean needs no less, for observations stand there too.
+_BESIDE = np.log([10, 2000, 10, 10])
 # Room for a block of statistics, as pandas' `describe` makes, and a few footnotes.
 EDGE_ROWS = 12
 # More columns than this would tell no more. The target is among the last.
@@ -79,10 +79,10 @@ class Finding(NamedTuple):
 
 def statistics_in(block: list[Row], run: Array, usual: Usual) -> list[Row]:
     """Of the rows beside a run's statistic, those that are seen to be statistics too."""
-    found = log_odds(np.array([row.values() for row in block]), run, usual).max(axis=-1)
+    found = log_odds(np.array([row.values() for row in block]), run, usual)
     labels = [row.label() for row in block]
     is_labelled = np.array([bool(label) and labels.count(label) == 1 for label in labels])
-    return list(compress(block, (found > _BESIDE) | is_labelled))
+    return list(compress(block, np.any(found > _BESIDE, axis=-1) | is_labelled))
 
 
 def needed(label: str) -> Array:
