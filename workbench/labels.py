@@ -73,7 +73,7 @@ def completed(labels: Sequence[str | None], terms: Sequence[str]) -> list[str] |
 
 def as_pandas(values: Any) -> Any:
     """Whatever else carries labels as a Series or a DataFrame, so that they are not lost."""
-    if hasattr(type(values), "npartitions"):  # Dask
+    if hasattr(type(values), "npartitions") and values.ndim == 1:  # a Dask frame may be huge
         return values.compute()
     if hasattr(values, "_asdict"):
         return pd.Series(values._asdict())

@@ -218,3 +218,16 @@ def test_a_model_may_use_only_a_folders_column(table, tmp_path):
     table.assign(g=table["g"].where(table.index > 9)).to_parquet(tmp_path, partition_cols=["g"])
     counts = wb.design_matrix(wb.Spec("t ~ 0 + g", missing="drop"), tmp_path).sum()
     assert counts.tolist() == table["g"][10:].value_counts().sort_index().tolist()
+
+
+def test_a_prediction_from_several_inputs_does_not_gather_a_dask_frame(table):
+    asked = []
+
+    def partition(k, columns=None):
+        asked.append(columns)
+        return table[k::2][columns or list(table)]
+
+    fit = wb.mle(wb.Spec(wb.basis.Linear()), table[["x", "z", "t"]])
+    with dask.config.set(scheduler="synchronous"):
+        assert len(fit.predict(dd.from_map(partition, [0, 1], meta=table[:0]))) == N
+    assert {frozenset(columns or table) for columns in asked} == {frozenset("xz")}
